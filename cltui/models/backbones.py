@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cltui.config.schema import ModelSettings
+from cltui.models.small_maps import Convolution, Quadrants
 
 Shape = tuple[int, int, int]
 
@@ -27,10 +28,8 @@ def convnet(shape: Shape, settings: ModelSettings) -> nn.Module:
     blocks = [nn.Sequential(*conv_unit(a, b, stride=2), *conv_unit(b, b)) for a, b in pairwise(widths)]
     wide = 16 * settings.width
     top = nn.Sequential(*conv_unit(widths[-1], wide // 4, stride=2), *conv_unit(wide // 4, wide, size=1))
-    sides = [math.ceil(side // 2 / 2 ** (pairs + 1)) for side in shape[:2]]
-    quadrants = nn.AvgPool2d((math.ceil(sides[0] / 2), math.ceil(sides[1] / 2)), ceil_mode=True)
-    features = wide * min(2, sides[0]) * min(2, sides[1])
-    return nn.Sequential(stem, *blocks, top, quadrants, nn.Flatten(), FeatureNorm(features))
+    quadrants = Quadrants(*(max(1, math.ceil(side // 2 / 2 ** (pairs + 1))) for side in shape[:2]))
+    return nn.Sequential(stem, *blocks, top, quadrants, nn.Flatten(), FeatureNorm(wide * len(quadrants.means)))
 
 
 def core_convnet(shape: Shape, settings: ModelSettings) -> nn.Module:
@@ -38,13 +37,12 @@ def core_convnet(shape: Shape, settings: ModelSettings) -> nn.Module:
     height, width, channels = shape
     units = [conv_unit(channels, 16), *(conv_unit(a, 2 * a, stride=2) for a in (16, 32, 64))]
     features = 256 * math.ceil(height / 16) * math.ceil(width / 16)
-    convolutions = [*(nn.Sequential(*unit) for unit in units), nn.Conv2d(128, 256, 3, stride=2, padding=1)]
+    convolutions = [*(nn.Sequential(*unit) for unit in units), Convolution(128, 256, 3, stride=2, bias=True)]
     return nn.Sequential(*convolutions, nn.Flatten(), *dense([features, 2000, 2000]))
 
 
 def conv_unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
-    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+    return [Convolution(inputs, outputs, size, stride, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
 def dense(widths: list[int]) -> list[nn.Module]:

@@ -1,0 +1,43 @@
+"""The layers that work by matrix products, against PyTorch's own."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cltui.models.small_maps import Convolution, Quadrants
+
+sides = st.integers(1, 9)
+
+
+def with_gradients(result, inputs):
+    torch.manual_seed(1)
+    return result, *torch.autograd.grad(result, inputs, torch.randn(result.shape).to(result.dtype))
+
+
+@given(sides, sides)
+def test_quadrants_are_the_means_of_a_maps_quarters(height, width):
+    torch.manual_seed(0)
+    maps = torch.randn(3, 5, height, width, requires_grad=True)
+    plain = F.avg_pool2d(maps, (math.ceil(height / 2), math.ceil(width / 2)), ceil_mode=True).flatten(2)
+    torch.testing.assert_close(with_gradients(Quadrants(height, width)(maps), maps), with_gradients(plain, maps))
+
+
+@pytest.mark.parametrize(("channels", "size"), [(128, 3), (1024, 1)])
+@given(height=sides, width=sides, stride=st.integers(1, 2), bias=st.booleans())
+def test_a_convolution_in_bf16_is_the_fp32_one_but_for_rounding(channels, size, height, width, stride, bias):
+    torch.manual_seed(0)
+    layer = Convolution(channels, 6, size, stride, bias).to(memory_format=torch.channels_last)
+    maps = torch.randn(3, channels, height, width, requires_grad=True)
+    with torch.autocast("cpu"):
+        with torch.inference_mode():  # what a user's earlier call leaves behind must not stop training
+            layer(maps.bfloat16())
+        ours = layer(maps.bfloat16())
+    plain = F.conv2d(maps, layer.weight, layer.bias, stride, size // 2)
+    inputs = [maps, *layer.parameters()]
+    for found, expected in zip(with_gradients(ours, inputs), with_gradients(plain, inputs), strict=True):
+        assert found.shape == expected.shape
+        assert (found - expected).norm() < 0.02 * expected.norm()
