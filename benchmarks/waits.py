@@ -17,7 +17,7 @@ from PIL import Image
 import cltui
 from cltui.config.parts import BUILTIN
 from cltui.engine import monitor, trainer
-from cltui.engine.process import tune_allocator
+from cltui.engine.process import tune_memory
 from cltui.memory import selection
 from cltui.runs.folder import RunFolder
 from cltui.runs.watcher import read_state
@@ -122,7 +122,7 @@ def commands(run):
 
 
 if __name__ == "__main__":
-    tune_allocator()
+    tune_memory()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["CLTUI_DATA_DIR"] = scratch
         timed_run(write_data("warm-up.npz", classes=10, train=100, test=10), {"train.steps": 2})

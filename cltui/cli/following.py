@@ -38,10 +38,10 @@ def follow(claim: Claim, manner: Manner) -> NoReturn:
         gated = manner if last == claim.folder else Manner()  # the gates were not set for a run opened later
         raise typer.Exit(conclude(last, read_state(last), gated))
 
-    from cltui.engine.process import exit_now, tune_allocator
+    from cltui.engine.process import exit_now, tune_memory
     from cltui.engine.session import train
 
-    tune_allocator()
+    tune_memory()
     state = train(claim, manner.device, print_event if manner.json else ProgressLines(claim.folder))
     exit_now(conclude(claim.folder, state, manner))
 

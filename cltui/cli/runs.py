@@ -61,17 +61,20 @@ def predict(
     from cltui.api import load_model
     from cltui.cli.printing import say, table
     from cltui.data.images import find_images
+    from cltui.engine.process import exit_now, tune_memory
 
     if missing := [str(path) for path in images if not path.exists()]:
         raise UsageError(f"No such file or folder: {', '.join(missing)}")
     paths = [file for path in images for file in (find_images(path) if path.is_dir() else [path])]
     if not paths:
         raise UsageError(f"There are no images in {', '.join(map(str, images))}.")
+    tune_memory()
     verdicts = list(zip(paths, load_model(run, device=device, trust=trust).classify(paths), strict=True))
     if json:
         say(dumps([{"image": str(path), "class": name, "confidence": p} for path, (name, p) in verdicts], indent=1))
     else:
         say(table([["image", "class", "confidence"], *([path, name, f"{p:.1%}"] for path, (name, p) in verdicts)]))
+    exit_now(0)
 
 
 def export(

@@ -25,7 +25,7 @@ def pick_device(name: str) -> torch.device:
     if index >= torch.cuda.device_count():
         raise UsageError(f"--device {name}: PyTorch finds {torch.cuda.device_count()} CUDA devices here.")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is repeatable only with a fixed workspace
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.set_deterministic_debug_mode("warn")  # use_deterministic_algorithms, without its import of the compiler
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     torch.cuda.set_device(index)
     torch.cuda.init()

@@ -1,7 +1,8 @@
-"""Settings for a process that does nothing but train. A program that embeds the trainer gets none of them."""
+"""Settings for a process that does nothing but train or predict. A program that embeds cltui gets none of them."""
 
 import atexit
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -11,8 +12,9 @@ from typing import NoReturn
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def tune_allocator() -> None:
-    """glibc hands a step's activations back to the system, and then pays a page fault for each page at the next."""
+def tune_memory() -> None:
+    gc.set_threshold(20_000)  # at the default of 700, a fifth of PyTorch's import goes on looking for garbage
+    # glibc hands a step's activations back to the system, and then pays a page fault for each page at the next.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
