@@ -37,8 +37,8 @@ results: .venv/installed
 
 gpu-check: .venv/installed
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "PyTorch finds no NVIDIA GPU"'
-	$(BIN)/pytest -m gpu
-	$(BIN)/python benchmarks/versus.py resnet18-full --device cuda $(ARGS)
+	$(BIN)/pytest --numprocesses 4 tests/engine/test_gpu.py
+	$(MAKE) benchmark ARGS="--device cuda $(ARGS)"
 
 screenshots: .venv/installed
 	$(BIN)/python screenshots/make.py $(CIFAR10) $(CIFAR100)

@@ -8,6 +8,7 @@ Both train cltui's own network classes, so that only the way of training differs
 import json
 import os
 import sys
+from itertools import chain
 
 import numpy as np
 import torch
@@ -62,6 +63,7 @@ def with_avalanche(work, data, network, optimizer, device, workers):
         *splits, TASKS, task_labels=False, shuffle=False, train_transform=varied, eval_transform=plain
     )
     shared = {"mem_size": BUFFER, "train_mb_size": work.batch, "eval_mb_size": EVALUATION_BATCH, "device": device}
+    shared["train_epochs"] = work.epochs
     shared["evaluator"] = EvaluationPlugin(accuracy_metrics(experience=True), loggers=[])
     kind, own = (DER, {"alpha": ALPHA, "beta": BETA}) if work.method == "derpp" else (Replay, {})
     strategy = kind(model=network, optimizer=optimizer, criterion=nn.CrossEntropyLoss(), **shared, **own)
@@ -75,17 +77,19 @@ def with_a_plain_loop(work, data, network, optimizer, device, workers):
     assert work.method == "replay"
     varied, plain = make_transforms(work, data["x_train"])
     train, test = Images(data["x_train"], data["y_train"], varied), Images(data["x_test"], data["y_test"], plain)
+    loading = {"num_workers": workers, "persistent_workers": workers > 0, "pin_memory": workers > 0}
     tasks, stored, steps = np.array_split(np.unique(data["y_train"]), TASKS), [], 0
     for task, classes in enumerate(tasks):
         rows = np.flatnonzero(np.isin(data["y_train"], classes))
-        loaders = [DataLoader(Subset(train, rows), work.batch, shuffle=True, num_workers=workers)]
+        loaders = [DataLoader(Subset(train, rows), work.batch, shuffle=True, **loading)]
         if stored:
             buffer = Subset(train, np.concatenate([old[: BUFFER // task] for old in stored]))
             sampler = RandomSampler(buffer, num_samples=len(rows))
-            loaders.append(DataLoader(buffer, work.batch, sampler=sampler, num_workers=workers))
+            loaders.append(DataLoader(buffer, work.batch, sampler=sampler, **loading))
         network.train()
-        for batches in zip(*loaders, strict=True):
-            images, labels = (torch.cat(parts).to(device) for parts in zip(*batches, strict=True))
+        for batches in chain.from_iterable(zip(*loaders, strict=True) for _ in range(work.epochs)):
+            on_device = ([part.to(device, non_blocking=True) for part in batch] for batch in batches)
+            images, labels = map(torch.cat, zip(*on_device, strict=True))
             optimizer.zero_grad()
             nn.functional.cross_entropy(network(images), labels).backward()
             optimizer.step()

@@ -1,6 +1,6 @@
 """cltui and Avalanche side by side, each as a whole process. `make benchmark` sets up Avalanche and runs this.
 
-Where Avalanche is not installed, a plain PyTorch DataLoader loop stands in for it.
+A plain PyTorch DataLoader loop is a second rival on a GPU, and the only one where Avalanche is not installed.
 """
 
 import argparse
@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
-from workloads import ALPHA, BETA, BUFFER, HIDDEN, TASKS, WORKLOADS
+from workloads import ALPHA, BETA, BUFFER, HIDDEN, ON_CPU, ON_GPU, TASKS, WORKLOADS
 
 HERE = Path(__file__).parent
 AVALANCHE = HERE.parent / ".venv-avalanche" / "bin" / "python"
@@ -29,9 +30,9 @@ def write_data(work, folder, out):
 
     source = DataSettings(name=work.data, path=folder and str(folder / f"{work.data}.npz"))
     dataset, arrays = load_dataset(source, lambda *progress: None), {}
-    for name, split in (("train", dataset.train), ("test", dataset.test)):
+    for name, split, part in (("train", dataset.train, 1), ("test", dataset.test, 5)):
         groups = (np.flatnonzero(split.labels == label) for label in range(len(dataset.classes)))
-        rows = np.sort(np.concatenate([group[: round(work.fraction * len(group))] for group in groups]))
+        rows = np.sort(np.concatenate([group[: work.images and work.images // part] for group in groups]))
         arrays |= {f"x_{name}": split.images[rows], f"y_{name}": split.labels[rows]}
     np.savez(out, **arrays)
 
@@ -69,7 +70,7 @@ def run_cltui(variant, work, data, device, seed, steps, scratch):
         "train.warmup": 0,
         "train.augment": "crop+flip" if work.augment else "none",
         "train.precision": "bf16" if "bf16" in variant else "fp32",
-        "train.cuda_graph": "graph" in variant,
+        "train.cuda_graph": "eager" not in variant,
     }
     if work.method == "derpp":  # Avalanche's has one replay batch for both terms
         settings |= {"method.name": "derpp", "method.alpha": ALPHA, "method.beta": BETA, "method.draws": 1}
@@ -85,45 +86,53 @@ def run_cltui(variant, work, data, device, seed, steps, scratch):
 
 def variants(device):
     if device != "cpu":
-        return ["fp32", "bf16", "bf16 graph"]
+        return ["bf16 eager", "fp32", "bf16"]
     check = "import torch; raise SystemExit(not torch.cpu._is_avx512_bf16_supported())"
     return ["fp32"] if subprocess.run([sys.executable, "-c", check]).returncode else ["fp32", "bf16"]
 
 
+def race(name, rivals, ours, args):
+    """Each contender's runs. They take turns, so that a change in the machine's speed falls on all of them."""
+    work, runs = WORKLOADS[name], defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, data = Path(folder), Path(folder) / f"{work.data}.npz"
+        with multiprocessing.Pool(1) as pool:
+            pool.apply(write_data, (work, args.data, data))
+        for seed in range(args.seeds):
+            for rival in rivals:
+                runs[rival].append(run_rival(rival, name, data, args.device, seed, scratch))
+            steps = runs[rivals[0]][-1]["steps"]
+            for variant in ours:
+                runs[f"cltui {variant}"].append(run_cltui(variant, work, data, args.device, seed, steps, scratch))
+    return runs
+
+
+def print_rows(name, rivals, runs):
+    times = {key: [run["seconds"] for run in group] for key, group in runs.items()}
+    median = {key: statistics.median(seconds) for key, seconds in times.items()}
+    for key, group in runs.items():
+        spread = f" ({min(times[key]):.1f} to {max(times[key]):.1f})" if len(group) > 1 else ""
+        ratios = "" if key in rivals else ", ".join(f"{median[rival] / median[key]:.1f}x {rival}" for rival in rivals)
+        memory, accuracy = max(run["memory"] for run in group), statistics.fmean(run["accuracy"] for run in group)
+        cells = [name, key, group[0]["steps"], f"{median[key]:.1f}{spread}", f"{memory:.0f}", f"{accuracy:.1f}", ratios]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS)[:-1], help=", ".join(WORKLOADS))
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}. Default: those sized for the device")
     parser.add_argument("--data", type=Path, help="a folder with mnist.npz, cifar10.npz and cifar100.npz")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument(
-        "--rival", choices=["avalanche", "plain"], default="avalanche" if AVALANCHE.exists() else "plain"
-    )
+    parser.add_argument("--rival", choices=["avalanche", "plain"], help="run this one alone")
     parser.add_argument("--seeds", type=int, default=1, help="repeat, and print the median time and the mean accuracy")
     args = parser.parse_args()
-    ours = variants(args.device)
+    on_cpu, ours = args.device == "cpu", variants(args.device)
+    installed = ["avalanche", "plain"] if AVALANCHE.exists() else ["plain"]
+    chosen = [args.rival] if args.rival else installed[:1] if on_cpu else installed
     print("| Work | Trainer | Steps | Seconds | Peak MB | Class-IL | Speed-up |\n| --- | --- |" + " ---: |" * 5)
-    for name in args.workloads:
-        work = WORKLOADS[name]
-        if args.rival == "plain" and work.method != "replay":
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            scratch, runs = Path(folder), {key: [] for key in (args.rival, *ours)}
-            data = scratch / f"{work.data}.npz"
-            with multiprocessing.Pool(1) as pool:
-                pool.apply(write_data, (work, args.data, data))
-            for seed in range(args.seeds):
-                runs[args.rival].append(run_rival(args.rival, name, data, args.device, seed, scratch))
-                for variant in ours:
-                    steps = runs[args.rival][-1]["steps"]
-                    runs[variant].append(run_cltui(variant, work, data, args.device, seed, steps, scratch))
-        seconds = {key: statistics.median(run["seconds"] for run in group) for key, group in runs.items()}
-        for key, group in runs.items():
-            label, ratio = (
-                (key, "") if key == args.rival else (f"cltui {key}", f"{seconds[args.rival] / seconds[key]:.1f}x")
-            )
-            memory, accuracy = max(run["memory"] for run in group), statistics.fmean(run["accuracy"] for run in group)
-            cells = [name, label, group[0]["steps"], f"{seconds[key]:.1f}", f"{memory:.0f}", f"{accuracy:.1f}", ratio]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    for name in args.workloads or (ON_CPU if on_cpu else ON_GPU):
+        if rivals := [rival for rival in chosen if rival == "avalanche" or WORKLOADS[name].method == "replay"]:
+            print_rows(name, rivals, race(name, rivals, ours, args))
 
 
 if __name__ == "__main__":
