@@ -47,8 +47,9 @@ def _crop_and_flip(images: Tensor, padding: float, flip: bool) -> Tensor:
     rows, columns = _shifted(images, height, padding), _shifted(images, width, padding)
     if flip:
         columns = torch.where(_uniform(images, 1) < 0, columns, width - 1 - columns)
-    pixels = (rows[:, :, None] * width + columns[:, None, :]).view(count, -1, 1).expand(-1, -1, channels)
-    return images.reshape(count, -1, channels).gather(1, pixels).view_as(images)
+    rows += torch.arange(0, count * height, height, device=images.device)[:, None]
+    pixels = rows[:, :, None] * width + columns[:, None, :]
+    return images.reshape(-1, channels).index_select(0, pixels.flatten()).view_as(images)
 
 
 def _zoom(images: Tensor) -> Tensor:
