@@ -72,8 +72,9 @@ def run_cltui(variant, work, data, device, seed, steps, scratch):
         "train.precision": "bf16" if "bf16" in variant else "fp32",
         "train.cuda_graph": "eager" not in variant,
     }
-    if work.method == "derpp":  # Avalanche's has one replay batch for both terms
+    if work.method == "derpp":  # as Avalanche's: one replay batch for both terms, from a buffer filled at boundaries
         settings |= {"method.name": "derpp", "method.alpha": ALPHA, "method.beta": BETA, "method.draws": 1}
+        settings |= {"buffer.selection": "random", "buffer.allocation": "balanced"}
     else:
         settings |= {"method.name": "er", "method.weighting": "equal"}
     (scratch / "work.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
@@ -111,10 +112,13 @@ def print_rows(name, rivals, runs):
     times = {key: [run["seconds"] for run in group] for key, group in runs.items()}
     median = {key: statistics.median(seconds) for key, seconds in times.items()}
     for key, group in runs.items():
-        spread = f" ({min(times[key]):.1f} to {max(times[key]):.1f})" if len(group) > 1 else ""
+        accuracies = [run["accuracy"] for run in group]
+        seconds, accuracy = f"{median[key]:.1f}", f"{statistics.fmean(accuracies):.1f}"
+        if len(group) > 1:
+            seconds += f" ({min(times[key]):.1f} to {max(times[key]):.1f})"
+            accuracy += f" ± {statistics.stdev(accuracies):.1f}"
         ratios = "" if key in rivals else ", ".join(f"{median[rival] / median[key]:.1f}x {rival}" for rival in rivals)
-        memory, accuracy = max(run["memory"] for run in group), statistics.fmean(run["accuracy"] for run in group)
-        cells = [name, key, group[0]["steps"], f"{median[key]:.1f}{spread}", f"{memory:.0f}", f"{accuracy:.1f}", ratios]
+        cells = [name, key, group[0]["steps"], seconds, round(max(run["memory"] for run in group)), accuracy, ratios]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
