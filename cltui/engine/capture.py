@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -13,6 +14,12 @@ WARMUP_STEPS = 3
 EAGER = "Stage %s runs eagerly: it cannot be captured: %s"
 
 
+@cache
+def _side_stream(device: int) -> torch.cuda.Stream:
+    """One for all stages: cuBLAS keeps a workspace for every stream that it has seen."""
+    return torch.cuda.Stream(device)
+
+
 class CapturedStep:
     """The eager step's twin. Its warm-up is real steps and capturing runs nothing, so neither leaves a trace."""
 
@@ -21,7 +28,7 @@ class CapturedStep:
         self._calls = 0
         self._waits_at: str | None = None
         self._graph: torch.cuda.CUDAGraph | None = None
-        self._stream = torch.cuda.Stream()
+        self._stream = _side_stream(torch.cuda.current_device())
         self._picks = torch.empty(0)
         self._lr = torch.zeros((), device="cuda")
 

@@ -112,12 +112,19 @@ class StageRun:
         def step(picks: Tensor, lr: float | Tensor) -> None:
             self.update(self.prepare(picks[None])[0], lr)
 
-        if not self.train.cuda_graph or self._learner.device.type != "cuda":
+        if self._learner.device.type != "cuda":
             return step
-        if self._features is None and self._images is None:
-            log.info("Stage %s runs eagerly: its images are streamed from the host.", self._stage.name)
-            return step
+        if reason := self._why_eager():
+            log.info("Stage %s runs eagerly: %s.", self._stage.name, reason)
+            return lambda picks, lr: step(picks, float(np.float32(lr)))  # rounded as a graph's is, for the same result
         return CapturedStep(step, self._stage.name, self.optimizer.parameters)
+
+    def _why_eager(self) -> str | None:
+        if not self.train.cuda_graph:
+            return "train.cuda_graph is false"
+        if self._features is None and self._images is None:
+            return "its images are streamed from the host"
+        return None
 
     def _make_plan(self, pinned: set[int]) -> Plan:
         learner, stage, task = self._learner, self._stage, self._learner.method.task
