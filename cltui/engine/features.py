@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 1024
 def batch_size(model: Network) -> int:
     """For passes without gradients: on a CPU, about as many images as keep the feature maps in its cache."""
     pixels = max(model.size[0] * model.size[1], model.image_shape[0] * model.image_shape[1])
-    return max(8, min(128, 2**17 // pixels)) * (8 if model.gain.is_cuda else 1)
+    return max(8, min(128, 2**17 // pixels, 2**22 // model.largest_map)) * (8 if model.gain.is_cuda else 1)
 
 
 class Features:

@@ -40,7 +40,7 @@ class Network(nn.Module):
             self.backbone = load_part("backbones", settings.name)((*self.size, channels), settings)
         self.register_buffer("gain", torch.ones(channels, 1, 1))
         self.register_buffer("offset", torch.zeros(channels, 1, 1))
-        features = self._count_features(settings)
+        features, self.largest_map = self._measure(settings)
         cosine = settings.head == "cosine"
         self.head = CosineHead(features, classes, settings.head_scale) if cosine else nn.Linear(features, classes)
 
@@ -77,8 +77,12 @@ class Network(nn.Module):
             return self.backbone(images).float()
 
     @torch.no_grad()
-    def _count_features(self, settings: ModelSettings) -> int:
+    def _measure(self, settings: ModelSettings) -> tuple[int, int]:
+        """How many features an image has, and how many values in the largest of its convolutions' outputs."""
         self.eval()
+        sizes = [1]
+        convolutions = [module for module in self.backbone.modules() if isinstance(module, nn.Conv2d)]
+        hooks = [each.register_forward_hook(lambda _, __, maps: sizes.append(maps.numel())) for each in convolutions]
         try:
             features = self.features(self.blank_images())
         except (RuntimeError, AssertionError) as error:
@@ -86,8 +90,10 @@ class Network(nn.Module):
                 f"model.name = {settings.name!r} cannot take images of {self.size[0]}x{self.size[1]} pixels. "
                 f"Set model.input_size. ({error})"
             ) from error
+        for hook in hooks:
+            hook.remove()
         if features.ndim != 2:
             raise UsageError(
                 f"model.name = {settings.name!r} must give [images, features], not {list(features.shape)}."
             )
-        return features.shape[1]
+        return features.shape[1], max(sizes)
