@@ -37,7 +37,7 @@ results: .venv/installed
 
 gpu-check: .venv/installed
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "PyTorch finds no NVIDIA GPU"'
-	$(BIN)/pytest --numprocesses 4 tests/engine/test_gpu.py
+	$(BIN)/pytest --numprocesses 4 -m gpu
 	$(MAKE) benchmark ARGS="--device cuda $(ARGS)"
 
 screenshots: .venv/installed
