@@ -126,5 +126,6 @@ class RunScreen(Screen[Result], Generic[Result]):
         self.set_interval(POLL_SECONDS, self._poll)
 
     def _poll(self) -> None:
-        if self.is_current and self.view.poll():
+        """Screens share a view, and its news goes to whoever asks first. So only the one in sight asks."""
+        if shell_of(self).shows(self) and self.view.poll():
             self.sync()

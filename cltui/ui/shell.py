@@ -1,7 +1,10 @@
 """What a screen can ask of the app."""
 
+from typing import Any
+
 from textual.app import App
 from textual.dom import DOMNode
+from textual.screen import Screen
 
 from cltui.runs.claim import Claim
 from cltui.runs.folder import RunFolder
@@ -21,6 +24,10 @@ class Shell(App[None]):
 
     def launch_trainers(self) -> None:
         self.run_worker(self.trainers.launch_waiting, name="launch", thread=True)
+
+    def shows(self, screen: Screen[Any]) -> bool:
+        """Whether at most dialogs lie over it. Textual's `is_current` also holds for a screen hidden by the top one."""
+        return screen is next((each for each in reversed(self.screen_stack) if not each.is_modal), None)
 
     def tell(self, message: object, *, error: bool = False, seconds: float | None = None) -> None:
         text = printable(message, keep_lines=True)

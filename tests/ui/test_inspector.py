@@ -1,3 +1,5 @@
+import fcntl
+import re
 from pathlib import Path
 
 import numpy as np
@@ -109,3 +111,19 @@ async def test_a_damaged_snapshot_is_reported_in_place_of_the_images(tmp_path):
     async with using(folder) as user:
         await user.press("b")
         await user.sees("Cannot read the buffer snapshot", "images")
+
+
+async def test_the_inspector_shows_each_boundary_as_it_comes_also_under_a_dialog(tmp_path):
+    """No heartbeat comes between the events here, so one that went to the hidden dashboard would never be shown."""
+    folder = copy_of(RECORDED, tmp_path / "run")
+    first, *later = re.findall(r'(?s).*?"task_finished".*?\n', folder.events.read_text())
+    folder.events.write_text(first)
+    with folder.lock.open("w") as lock, folder.events.open("a", buffering=1) as events:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        async with using(folder, shows="task 1/5") as user:
+            await user.press("b")
+            for task, lines in enumerate(later, 2):
+                if task == 5:
+                    await user.press("slash")
+                events.write(lines)
+                await user.sees(f"task {task}/5 · done")

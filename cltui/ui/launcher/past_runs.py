@@ -15,6 +15,7 @@ from cltui.runs.text import printable, protocol_notes
 from cltui.runs.watcher import read_state
 from cltui.ui.kit.canvas import shorten
 from cltui.ui.kit.palette import palette_of
+from cltui.ui.shell import shell_of
 
 COLUMNS = ("run", "state", "tasks", "average", "forgetting", "method", "last active", "notes")
 REFRESH_SECONDS = 3
@@ -68,7 +69,7 @@ class PastRuns(DataTable[Text]):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._fill(self._summaries))
 
     def reload(self) -> None:
-        if self.screen.is_current and not any(worker.node is self for worker in self.workers):
+        if shell_of(self).shows(self.screen) and not any(worker.node is self for worker in self.workers):
             self.run_worker(self._reload())
 
     async def _reload(self) -> None:
