@@ -95,16 +95,21 @@ def variants(device):
 def race(name, rivals, ours, args):
     """Each contender's runs. They take turns, so that a change in the machine's speed falls on all of them."""
     work, runs = WORKLOADS[name], defaultdict(list)
+
+    def note(contender, run):
+        runs[contender].append(run)
+        print(f"{name}, {contender}:", *(f"{key} {value:.1f}" for key, value in run.items()), file=sys.stderr)
+
     with tempfile.TemporaryDirectory() as folder:
         scratch, data = Path(folder), Path(folder) / f"{work.data}.npz"
         with multiprocessing.Pool(1) as pool:
             pool.apply(write_data, (work, args.data, data))
         for seed in range(args.seeds):
             for rival in rivals:
-                runs[rival].append(run_rival(rival, name, data, args.device, seed, scratch))
+                note(rival, run_rival(rival, name, data, args.device, seed, scratch))
             steps = runs[rivals[0]][-1]["steps"]
             for variant in ours:
-                runs[f"cltui {variant}"].append(run_cltui(variant, work, data, args.device, seed, steps, scratch))
+                note(f"cltui {variant}", run_cltui(variant, work, data, args.device, seed, steps, scratch))
     return runs
 
 

@@ -30,7 +30,7 @@ ON_CPU = {
 }
 ON_GPU = {
     "resnet18-1-epoch": Workload("cifar10", "resnet18", "replay", 32, 0.03, augment=True, images=2500),
-    "resnet18-10-epochs": Workload("cifar10", "resnet18", "replay", 32, 0.03, augment=True, images=2500, epochs=10),
+    "resnet18-5-epochs": Workload("cifar10", "resnet18", "replay", 32, 0.03, augment=True, images=2500, epochs=5),
 }
 WORKLOADS = ON_CPU | ON_GPU
 HIDDEN = [100, 100]
