@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from cltui.models import winograd
+
 # A convolution is quicker as a product where an image has few windows, each is deep, and a batch's stay in the cache.
 MOST_WINDOWS, LEAST_WINDOW, MOST_VALUES = 16, 1024, 2**24
 
@@ -42,6 +44,8 @@ class Convolution(nn.Conv2d):
             return super().forward(input)
         count, channels, height, width = input.shape
         size, stride = self.kernel_size[0], self.stride[0]
+        if self.training and (size, stride) == (3, 1) and self.bias is None and winograd.pays(input, self.weight):
+            return winograd.convolve(input, self.weight)
         rows, columns, window = math.ceil(height / stride), math.ceil(width / stride), channels * size**2
         if rows * columns > MOST_WINDOWS or window < LEAST_WINDOW or count * rows * columns * window > MOST_VALUES:
             return super().forward(input)

@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cltui.models.small_maps import Convolution, Quadrants
@@ -41,3 +41,33 @@ def test_a_convolution_in_bf16_is_the_fp32_one_but_for_rounding(channels, size, 
     for found, expected in zip(with_gradients(ours, inputs), with_gradients(plain, inputs), strict=True):
         assert found.shape == expected.shape
         assert (found - expected).norm() < 0.02 * expected.norm()
+
+
+@given(height=st.integers(4, 8), width=st.integers(4, 8))
+@settings(max_examples=10)
+def test_a_deep_convolution_trains_within_a_percent_of_fp32_and_evaluates_closer(height, width):
+    torch.manual_seed(0)
+    layer = Convolution(256, 272, 3, 1, bias=False).to(memory_format=torch.channels_last)
+    maps = torch.randn(20, 256, height, width).bfloat16().float().requires_grad_()
+    inputs = [maps, layer.weight]
+    plain = with_gradients(F.conv2d(maps, layer.weight, padding=1), inputs)
+    for training, tolerance in ((True, 0.01), (False, 0.004)):
+        with torch.autocast("cpu"):
+            ours = layer.train(training)(maps.bfloat16())
+        for found, expected in zip(with_gradients(ours, inputs), plain, strict=True):
+            assert (found - expected).norm() < tolerance * expected.norm()
+
+
+def test_a_method_can_take_gradients_of_a_deep_convolutions_gradients():
+    torch.manual_seed(0)
+    layer, maps = Convolution(256, 256, 3, 1, bias=False), torch.randn(20, 256, 4, 4)
+
+    def second(bf16):
+        def loss(weight):
+            with torch.autocast("cpu", enabled=bf16):
+                result = torch.func.functional_call(layer, {"weight": weight}, maps.bfloat16() if bf16 else maps)
+            return result.float().square().sum()
+
+        return torch.func.grad(lambda weight: torch.func.grad(loss)(weight).square().sum())(layer.weight)
+
+    assert (second(True) - second(False)).norm() < 0.02 * second(False).norm()
