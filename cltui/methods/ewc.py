@@ -1,5 +1,6 @@
 """Elastic weight consolidation (Kirkpatrick et al., 2017), and its online form (Schwarz et al., 2018)."""
 
+import copy
 from collections.abc import Iterable
 
 import torch
@@ -47,15 +48,17 @@ class EWC(Method):
 
     def fisher_information(self, data: TaskData) -> Tensor:
         """Squared gradients of single images, each for a label drawn from the model's own prediction."""
-        parameters = list(self.model.requires_grad_(True).parameters())
-        total, count = torch.zeros_like(self.fisher), 0
+        model = copy.copy(self.model).requires_grad_(True)  # the same layers and weights
+        model.bf16 = False  # for one image, casting the weights costs more than it gains
+        parameters = list(model.parameters())
+        totals, count = [torch.zeros_like(parameter) for parameter in parameters], 0
         for image, _ in data.batches(self.options.fisher_images, size=1):
-            logits = self.model(image)[:, : self.task.end]
+            logits = model(image)[:, : self.task.end]
             label = torch.multinomial(logits.detach().softmax(dim=1), 1)[0]
-            gradient = _flat(torch.autograd.grad(cross_entropy(logits, label), parameters, materialize_grads=True))
-            total.addcmul_(gradient, gradient)
+            gradients = torch.autograd.grad(cross_entropy(logits, label), parameters, materialize_grads=True)
+            torch._foreach_addcmul_(totals, gradients, gradients)
             count += 1
-        return total / count
+        return _flat(totals) / count
 
 
 class OnlineEWC(EWC):
