@@ -87,7 +87,7 @@ def run_cltui(variant, work, data, device, seed, steps, scratch):
 
 def variants(device):
     if device != "cpu":
-        return ["bf16 eager", "fp32", "bf16"]
+        return ["bf16", "fp32", "bf16 eager"]
     check = "import torch; raise SystemExit(not torch.cpu._is_avx512_bf16_supported())"
     return ["fp32"] if subprocess.run([sys.executable, "-c", check]).returncode else ["fp32", "bf16"]
 

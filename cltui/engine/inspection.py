@@ -92,7 +92,7 @@ def _verdicts(learner: Learner, features: Tensor, labels: np.ndarray) -> dict[st
 def _frame(features: Tensor) -> tuple[Tensor, Tensor]:
     """The axes come from the eigenvectors of the cloud's Gram matrix, which is small whatever the features' width."""
     mean = features.sum(dim=0) / max(1, len(features))
-    cloud = (features[:CLOUD_IMAGES] - mean).double()
-    strongest = torch.linalg.eigh(cloud @ cloud.T).eigenvectors.flip(1)[:, :2]
-    axes = torch.nn.functional.normalize(cloud.T @ strongest, dim=0).float()
+    cloud = features[:CLOUD_IMAGES] - mean
+    strongest = torch.linalg.eigh((cloud @ cloud.T).double()).eigenvectors.flip(1)[:, :2].float()
+    axes = torch.nn.functional.normalize(strongest.T @ cloud, dim=1).T
     return mean, torch.nn.functional.pad(axes, (0, 2 - axes.shape[1]))
