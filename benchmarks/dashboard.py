@@ -2,7 +2,7 @@
 
     python benchmarks/dashboard.py [--preset NAME] [--data PATH] [--steps N] [--pairs N]
 
-Run it on an otherwise idle machine. It takes about three minutes on two cores.
+Run it on an otherwise idle machine. It takes about four minutes on two cores.
 """
 
 import argparse
@@ -180,7 +180,7 @@ def main():
     parser.add_argument("--preset", default="demo")
     parser.add_argument("--data", help="as for cltui --data")
     parser.add_argument("--steps", type=int, default=150, help="steps a task")
-    parser.add_argument("--pairs", type=int, default=3, help="how many watched and headless runs to compare")
+    parser.add_argument("--pairs", type=int, default=15, help="how many watched and headless runs to compare")
     options = parser.parse_args()
     training = ["--preset", options.preset, f"--set=train.steps={options.steps}"]
     training += ["--data", options.data] if options.data else []
