@@ -116,7 +116,7 @@ async def test_the_launcher_returns_refused_settings_to_the_form_and_starts_good
         await user.type("data.tasks=3 train.steps=5 model.width=4")
         await user.click("pause between tasks")
         await user.click("Start training")
-        await user.sees("task 1/3 · done")
+        await user.sees("task 1/3 · done · the buffer can be edited")
         await user.press("q")
         await user.sees("Leave it paused")
         user.app.simulate_key("l")
