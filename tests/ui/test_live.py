@@ -80,7 +80,10 @@ async def test_a_run_streams_pauses_is_seen_to_die_resumes_and_stops_on_quit(blo
 
         await user.press("q", "escape", "q")
         await user.sees("run is still running")
-        user.app.simulate_key("s")
+        trainer = user.app.trainers.processes[-1]
+        trainer.send_signal(signal.SIGSTOP)  # so that the user has time to ask for the inspector while it stops
+        await user.press("s", "b")
+        trainer.send_signal(signal.SIGCONT)
         await user.until(lambda: user.app.return_code == 0)
         assert read_state(claim.folder).status == "stopped"
 

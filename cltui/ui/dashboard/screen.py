@@ -98,6 +98,8 @@ class Dashboard(RunScreen[str | None]):
         self.app.push_screen(quit_choice(self.view), self._quit)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self._quitting and action in ("inspect", "fork", "restart", "back"):
+            return False  # only in sight can this screen see the trainer end, and close the app
         view = self.view
         allowed = {"restart": view.status in ("stopped", "failed", "killed"), "fork": view.boundary >= 0}
         return allowed.get(action, super().check_action(action, parameters))
