@@ -1,16 +1,18 @@
 """A 3x3 convolution by Winograd's F(2x2, 3x3) (Lavin and Gray, 2016): 16 products for each 2x2 tile in place of 36.
 
-Each of its three transforms is a fixed matrix over positions. In bf16 it rounds about twice as much as the direct
+Each of its three transforms is a sparse matrix over positions. In bf16 it rounds about twice as much as the direct
 convolution, 0.5% of the result, which is far below a batch's own noise. Evaluation does not use it.
 """
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from cltui.models.sparse import SparseMatrix, pixel_rows
 
 FROM_PIXELS = [[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]]
 FROM_WEIGHTS = [[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]]
@@ -29,13 +31,12 @@ def pays(maps: Tensor, weight: Tensor) -> bool:
 
 def convolve(maps: Tensor, weight: Tensor) -> Tensor:
     """Of bf16 maps on a CPU, with a stride and a padding of one."""
-    count, channels, height, width = maps.shape
-    from_pixels, from_weights, to_pixels = _transforms(height, width)
-    tiles = from_pixels @ _by_position(maps).flatten(1)
-    filters = from_weights @ _by_position(weight).flatten(1)
-    products = _Products.apply(tiles.view(16, -1, channels), filters.view(16, -1, channels))
-    pixels = (to_pixels @ products.view(len(tiles), -1)).view(height, width, count, -1)
-    return pixels.permute(2, 3, 0, 1).contiguous(memory_format=torch.channels_last)
+    count, _, height, width = maps.shape
+    from_pixels, to_pixels = _pixel_transforms(count, height, width)
+    tiles = from_pixels @ pixel_rows(maps)
+    filters = _weight_transform(len(weight)) @ pixel_rows(weight.bfloat16())
+    products = _Products.apply(tiles.unflatten(0, (16, -1)), filters.unflatten(0, (16, -1)))
+    return (to_pixels @ products.flatten(0, 1)).view(count, height, width, -1).permute(0, 3, 1, 2)
 
 
 class _Products(torch.autograd.Function):
@@ -57,25 +58,25 @@ class _Products(torch.autograd.Function):
         return gradient @ filters, gradient.mT @ tiles
 
 
-def _by_position(values: Tensor) -> Tensor:
-    """[n, channels, height, width] as bf16 [positions, n, channels]."""
-    return values.permute(2, 3, 0, 1).to(torch.bfloat16, memory_format=torch.contiguous_format).flatten(0, 1)
+@lru_cache
+def _pixel_transforms(count: int, height: int, width: int) -> tuple[SparseMatrix, SparseMatrix]:
+    """From pixels to the 16 terms of each tile, and from those back."""
+    into, back = (
+        SparseMatrix.for_batch(torch.kron(down, across), count)
+        for down, across in zip(_along(height), _along(width), strict=True)
+    )
+    return into, back.T
 
 
-@cache
-@torch.inference_mode(False)  # kept for later calls, which may need gradients
-def _transforms(height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
-    """From pixels and from weights to the 16 terms of each tile, and from those back. bf16 holds all three exactly."""
-    (rows_in, rows_out), (columns_in, columns_out) = _along(height), _along(width)
-    from_pixels = torch.einsum("ath,buw->abtuhw", rows_in, columns_in).reshape(-1, height * width)
-    to_pixels = torch.einsum("hat,wbu->hwabtu", rows_out, columns_out).reshape(height * width, -1)
-    from_weights = torch.kron(torch.tensor(FROM_WEIGHTS), torch.tensor(FROM_WEIGHTS))
-    return from_pixels.bfloat16(), from_weights.bfloat16(), to_pixels.bfloat16()
+@lru_cache
+def _weight_transform(filters: int) -> SparseMatrix:
+    along = torch.tensor(FROM_WEIGHTS)[:, None]
+    return SparseMatrix.for_batch(torch.kron(along, along), filters)
 
 
 def _along(side: int) -> tuple[Tensor, Tensor]:
-    """The transforms in one dimension: [4, tiles, side] and [side, 4, tiles]."""
+    """The two transforms in one dimension, each as [4, tiles, side]."""
     windows = F.pad(torch.eye(side), (0, 0, 1, 1 + side % 2)).unfold(0, 4, 2)
     into = torch.einsum("ak,thk->ath", torch.tensor(FROM_PIXELS).float(), windows)
-    back = torch.einsum("tu,oa->toau", torch.eye(len(windows)), torch.tensor(TO_PIXELS).float())
-    return into, back.flatten(0, 1)[:side]
+    back = torch.einsum("ak,thk->ath", torch.tensor(TO_PIXELS).float().T, windows[:, :, 1:3])
+    return into.contiguous(), back.contiguous()

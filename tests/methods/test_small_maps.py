@@ -26,8 +26,8 @@ def test_quadrants_are_the_means_of_a_maps_quarters(height, width):
     torch.testing.assert_close(with_gradients(Quadrants(height, width)(maps), maps), with_gradients(plain, maps))
 
 
-@pytest.mark.parametrize(("channels", "size"), [(128, 3), (1024, 1)])
-@given(height=sides, width=sides, stride=st.integers(1, 2), bias=st.booleans())
+@pytest.mark.parametrize(("channels", "size"), [(128, 3), (1024, 1), (8, 1)])
+@given(height=st.integers(1, 17), width=st.integers(1, 17), stride=st.integers(1, 2), bias=st.booleans())
 def test_a_convolution_in_bf16_is_the_fp32_one_but_for_rounding(channels, size, height, width, stride, bias):
     torch.manual_seed(0)
     layer = Convolution(channels, 6, size, stride, bias).to(memory_format=torch.channels_last)
@@ -71,3 +71,24 @@ def test_a_method_can_take_gradients_of_a_deep_convolutions_gradients():
         return torch.func.grad(lambda weight: torch.func.grad(loss)(weight).square().sum())(layer.weight)
 
     assert (second(True) - second(False)).norm() < 0.02 * second(False).norm()
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (1, 2)])
+def test_a_method_can_take_each_batchs_gradients_at_once(size, stride):
+    torch.manual_seed(0)
+    layer, batches = Convolution(256, 256, size, stride, bias=False), torch.randn(2, 20, 256, 4, 4).bfloat16()
+
+    def loss(weight, maps):
+        return torch.func.functional_call(layer, {"weight": weight}, maps).float().square().sum()
+
+    gradients = torch.func.vmap(torch.func.grad(loss, (0, 1)), (None, 0))
+    ours, plain = gradients(layer.weight.bfloat16(), batches), gradients(layer.weight, batches.float())
+    for found, expected in zip(ours, plain, strict=True):
+        assert (found - expected).norm() < 0.02 * expected.norm()
+
+
+def test_a_strided_convolution_has_forward_derivatives_and_takes_an_empty_batch():
+    torch.manual_seed(0)
+    layer, (maps, tangent) = Convolution(128, 8, 3, 2, bias=False).bfloat16(), torch.randn(2, 3, 128, 8, 8).bfloat16()
+    torch.testing.assert_close(torch.func.jvp(layer, (maps,), (tangent,))[1], layer(tangent))
+    assert layer(maps[:0]).shape == (0, 8, 4, 4)
