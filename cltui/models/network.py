@@ -11,6 +11,8 @@ from cltui.config.schema import ModelSettings
 from cltui.models.backbones import Shape
 from cltui.models.timm_models import TIMM, timm_backbone
 
+LARGE_HEAD = 2**17  # weights. Below this, the casts cost what bf16 saves
+
 
 class CosineHead(nn.Linear):
     def __init__(self, features: int, classes: int, scale: float) -> None:
@@ -45,15 +47,18 @@ class Network(nn.Module):
         self.head = CosineHead(features, classes, settings.head_scale) if cosine else nn.Linear(features, classes)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.head(self.features(inputs))
+        """A CPU trains a large head in bf16. Evaluation keeps it in fp32, where close logits do not round to a tie."""
+        features = self.features(inputs)
+        costly = features.is_cpu and self.head.weight.numel() >= LARGE_HEAD
+        return _run(self.head, features, self.bf16 and self.head.training and costly)
 
     def features(self, inputs: Tensor) -> Tensor:
         """Inputs that are [n, features] pass through: that is what a stage with a frozen backbone is fed."""
         if inputs.ndim == 2:
             return inputs
         images = self.prepare(inputs)
-        features = self._run_backbone(images)
-        return (features + self._run_backbone(images.flip(3))) / 2 if self.mirror else features
+        features = _run(self.backbone, images, self.bf16)
+        return (features + _run(self.backbone, images.flip(3), self.bf16)) / 2 if self.mirror else features
 
     def prepare(self, images: Tensor) -> Tensor:
         """Normalised and resized, as the backbone takes them."""
@@ -69,12 +74,6 @@ class Network(nn.Module):
     def blank_images(self, count: int = 1) -> Tensor:
         height, width, channels = self.image_shape
         return torch.zeros(count, channels, height, width, device=self.gain.device)
-
-    def _run_backbone(self, images: Tensor) -> Tensor:
-        if not self.bf16:
-            return self.backbone(images)
-        with torch.autocast(images.device.type, torch.bfloat16, cache_enabled=False):
-            return self.backbone(images).float()
 
     @torch.no_grad()
     def _measure(self, settings: ModelSettings) -> tuple[int, int]:
@@ -97,3 +96,10 @@ class Network(nn.Module):
                 f"model.name = {settings.name!r} must give [images, features], not {list(features.shape)}."
             )
         return features.shape[1], max(sizes)
+
+
+def _run(part: nn.Module, inputs: Tensor, bf16: bool) -> Tensor:
+    if not bf16:
+        return part(inputs)
+    with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
+        return part(inputs).float()

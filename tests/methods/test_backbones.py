@@ -36,6 +36,16 @@ def test_a_network_follows_the_shape_of_the_data(name, shape):
     assert network(network.blank_images(2)).shape == (2, 5)
 
 
+@pytest.mark.parametrize("head", ["linear", "cosine"])
+def test_a_large_head_trains_within_a_percent_of_fp32_and_evaluates_in_fp32(head):
+    torch.manual_seed(0)
+    network, features = Network(ModelSettings(name="convnet", head=head), (32, 32, 3), 100), torch.randn(16, 2048)
+    network.bf16, exact = True, network.head(features)
+    assert torch.equal(network.eval()(features), exact)
+    rounded = network.train()(features)
+    assert rounded.dtype == torch.float32 and 0 < (rounded - exact).norm() < 0.01 * exact.norm()
+
+
 def test_a_finished_run_serves_as_pretrained_weights(blobs, reference, tmp_path):
     source = reference("joint")
     folder = tiny_run(blobs, tmp_path, {"model.init": str(source.path), "model.freeze": True})
