@@ -2,7 +2,7 @@
 
     python benchmarks/rivals.py avalanche|plain WORKLOAD DATA.npz DEVICE SEED
 
-Both train cltui's own network classes, so that only the way of training differs. The last line printed is JSON.
+Both train cltui's own network classes, with PyTorch's convolution kernels. The last line printed is JSON.
 """
 
 import json
@@ -20,6 +20,9 @@ from workloads import ALPHA, BETA, BUFFER, HIDDEN, TASKS, WORKLOADS
 
 from cltui.config.parts import load_part
 from cltui.config.schema import ModelSettings
+from cltui.models.small_maps import Convolution
+
+Convolution.forward = nn.Conv2d.forward
 
 EVALUATION_BATCH = 128
 

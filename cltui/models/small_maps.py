@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cltui.models import winograd
-from cltui.models.sparse import SparseMatrix, pixel_rows
+from cltui.models.sparse import SparseMatrix, as_maps, pixel_rows
 
 # A convolution is quicker as a product where an image has few windows, each is deep, and a batch's stay in the cache.
 # oneDNN's gradients are slowest with a stride, so there the product pays for more windows.
@@ -36,26 +36,33 @@ class Quadrants(nn.Module):
 
 
 class Convolution(nn.Conv2d):
-    """Keeps the map's size, but for the stride. In bf16 on a CPU, it takes the quickest of three ways."""
+    """Keeps the map's size, but for the stride. On a CPU, it takes the quickest of three ways."""
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int, bias: bool) -> None:
         super().__init__(inputs, outputs, size, stride, padding=size // 2, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (input.is_cpu and input.dtype == torch.bfloat16):
+        if (
+            not input.is_cpu or torch.compiler.is_compiling() or torch.jit.is_tracing()
+        ):  # an export gets the plain layer
             return super().forward(input)
+        if self._winograd_pays(input):
+            return winograd.convolve(input, self.weight)
         count, _, height, width = input.shape
         size, stride = self.kernel_size[0], self.stride[0]
-        if self.training and (size, stride) == (3, 1) and self.bias is None and winograd.pays(input, self.weight):
-            return winograd.convolve(input, self.weight)
         rows, columns = math.ceil(height / stride), math.ceil(width / stride)
-        if not self._product_pays(count, rows * columns):
+        if input.dtype != torch.bfloat16 or not self._product_pays(count, rows * columns):
             return super().forward(input)
         windows = pixel_rows(input)
         if (size, stride) != (1, 1):
             windows = (_windows(count, height, width, size, stride) @ windows).reshape(count * rows * columns, -1)
-        maps = F.linear(windows, self.weight.permute(0, 2, 3, 1).flatten(1), self.bias)
-        return maps.view(count, rows, columns, -1).permute(0, 3, 1, 2)
+        return as_maps(F.linear(windows, self.weight.permute(0, 2, 3, 1).flatten(1), self.bias), rows, columns)
+
+    def _winograd_pays(self, maps: Tensor) -> bool:
+        in_fp32 = maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        precise_enough = in_fp32 or (maps.dtype == torch.bfloat16 and self.training)
+        suits = self.kernel_size[0] == 3 and self.stride[0] == 1 and self.bias is None
+        return precise_enough and suits and winograd.pays(maps, self.weight)
 
     def _product_pays(self, images: int, windows: int) -> bool:
         window, strided = self.in_channels * math.prod(self.kernel_size), self.stride[0] > 1

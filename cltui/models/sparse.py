@@ -20,13 +20,13 @@ class _Rows:
     @classmethod
     def of(cls, rows: Tensor, columns: Tensor, values: Tensor, count: int) -> "_Rows":
         order, lengths = rows.argsort(stable=True), rows.bincount(minlength=count)
-        weights = None if (values == 1).all() else values[order].bfloat16()
+        weights = None if (values == 1).all() else values[order]
         return cls(columns[order].int(), F.pad(lengths.cumsum(0), (1, 0)).int(), weights)
 
 
 @dataclass(frozen=True)
 class SparseMatrix:
-    """Multiplies bf16 [rows, channels] on a CPU."""
+    """Multiplies [rows, channels] of its own dtype, on a CPU."""
 
     rows: _Rows
     transposed: _Rows
@@ -54,6 +54,10 @@ class SparseMatrix:
 def pixel_rows(maps: Tensor) -> Tensor:
     """[n, channels, height, width] as a row for each pixel, which is a view of channels-last maps."""
     return maps.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def as_maps(rows: Tensor, height: int, width: int) -> Tensor:
+    return rows.unflatten(0, (-1, height, width)).permute(0, 3, 1, 2)
 
 
 class _Product(torch.autograd.Function):
