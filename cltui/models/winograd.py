@@ -76,6 +76,9 @@ TILINGS = {
 
 
 def pays(maps: Tensor, weight: Tensor) -> bool:
+    """In fp32, only with AVX2. With AVX-512 it gains nothing on Intel, and loses on AMD, where MKL's products lag."""
+    if maps.dtype == torch.float32 and torch.backends.cpu.get_cpu_capability() != "AVX2":
+        return False
     tiling, channels = TILINGS[maps.dtype], weight.shape[:2]
     suits = all(side in tiling.sides for side in maps.shape[2:]) and min(channels) >= tiling.least_channels
     return suits and len(maps) * tiling.tiles(maps) >= max(tiling.least_tiles, LEAST_PRODUCTS / math.prod(channels))

@@ -1,6 +1,7 @@
 """The layers that work by matrix products, against PyTorch's own."""
 
 import math
+from unittest import mock
 
 import pytest
 import torch
@@ -12,6 +13,13 @@ from cltui.models.small_maps import Convolution, Quadrants
 
 sides = st.integers(1, 9)
 precisions = pytest.mark.parametrize(("dtype", "tolerance"), [(torch.bfloat16, 0.02), (torch.float32, 1e-5)])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def as_with_avx2():
+    """So that every machine tests Winograd's method in fp32."""
+    with mock.patch("torch.backends.cpu.get_cpu_capability", return_value="AVX2"):
+        yield
 
 
 def functions_of(layer):
@@ -82,6 +90,14 @@ def test_a_wide_convolution_in_fp32_is_good_to_five_digits(images, inputs, outpu
     ours, plain = layer(maps), F.conv2d(maps, layer.weight, padding=1)
     assert ours.is_contiguous(memory_format=torch.channels_last)
     assert errors(*(with_gradients(result, [maps, layer.weight]) for result in (ours, plain))).max() < 1e-5
+
+
+@pytest.mark.parametrize("capability", ["AVX2", "AVX512", "DEFAULT"])
+def test_a_convolution_in_fp32_is_pytorchs_own_except_with_avx2(capability):
+    torch.manual_seed(0)
+    layer, maps = Convolution(256, 256, 3, 1, bias=False), torch.randn(32, 256, 8, 8)
+    with mock.patch("torch.backends.cpu.get_cpu_capability", return_value=capability):
+        assert torch.equal(layer(maps), F.conv2d(maps, layer.weight, padding=1)) == (capability != "AVX2")
 
 
 def test_an_images_result_does_not_depend_on_its_place_in_the_batch():
