@@ -76,7 +76,9 @@ def test_a_deep_convolution_in_bf16_trains_within_a_percent_of_fp32_and_evaluate
         trained, evaluated = (layer.train(training)(maps.bfloat16()) for training in (True, False))
         plain = F.conv2d(maps, layer.weight, padding=1)  # how much this rounds depends on the CPU
     assert errors(with_gradients(trained, inputs), exact).max() < 0.01
-    assert errors([evaluated], exact[:1]) < 1.1 * errors([plain], exact[:1])
+    ours, pytorchs = (errors(with_gradients(result, inputs), exact) for result in (evaluated, plain))
+    assert ours[0] < 1.1 * pytorchs[0]
+    assert (ours < (1.1 * pytorchs).clamp(min=0.004)).all()
 
 
 @pytest.mark.parametrize(
@@ -161,3 +163,9 @@ def test_a_convolution_has_forward_derivatives_and_takes_an_empty_batch(stride, 
     assert errors(torch.func.jvp(ours, point, direction), expected).max() < tolerance
     assert errors(torch.func.jvp(layer, point[:1], direction[:1])[1:], [layer(direction[0])]) < tolerance
     assert layer(point[0][:0]).shape == (0, 256, 8 // stride, 8 // stride)
+
+
+def test_a_strided_convolutions_forward_derivative_is_its_result_on_the_tangent():
+    torch.manual_seed(0)
+    layer, (maps, tangent) = Convolution(128, 8, 3, 2, bias=False).bfloat16(), torch.randn(2, 3, 128, 8, 8).bfloat16()
+    torch.testing.assert_close(torch.func.jvp(layer, (maps,), (tangent,))[1], layer(tangent))
