@@ -42,9 +42,8 @@ class Convolution(nn.Conv2d):
         super().__init__(inputs, outputs, size, stride, padding=size // 2, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if (
-            not input.is_cpu or torch.compiler.is_compiling() or torch.jit.is_tracing()
-        ):  # an export gets the plain layer
+        exporting = torch.compiler.is_compiling() or torch.jit.is_tracing()
+        if exporting or not input.is_cpu:
             return super().forward(input)
         if self._winograd_pays(input):
             return winograd.convolve(input, self.weight)
