@@ -22,9 +22,11 @@ test: lint
 	$(BIN)/pytest --numprocesses 2
 
 # Avalanche gets an environment of its own, laid over ours so that both run the very same PyTorch.
+# addsitedir also reads our .pth files: from Python 3.12, setuptools supplies Avalanche's distutils through one.
 .venv-avalanche/installed: .venv/installed
 	$(BIN)/python -m venv .venv-avalanche
-	$(BIN)/python -c '$(PACKAGES)' > "$$(.venv-avalanche/bin/python -c '$(PACKAGES)')/cltui-shared.pth"
+	echo "import site; site.addsitedir('$$($(BIN)/python -c '$(PACKAGES)')')" \
+		> "$$(.venv-avalanche/bin/python -c '$(PACKAGES)')/cltui-shared.pth"
 	.venv-avalanche/bin/pip install 'avalanche-lib==0.6.*' || { rm -r .venv-avalanche; exit 1; }
 	touch $@
 
