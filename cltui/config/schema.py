@@ -127,8 +127,9 @@ class TrainSettings(Section):
     """none, or any of crop, shift, flip, zoom, color and cutout, joined by `+`."""
     precision: Annotated[Literal["auto", "fp32", "bf16"], AnyCase] = "auto"
     """auto takes bf16 only where the hardware computes in it."""
-    cuda_graph: bool = False
-    """Capture each stage's step as a CUDA graph. Opt-in: it has not yet run on a GPU."""
+    cuda_graph: bool | None = None
+    """On an NVIDIA GPU, capture each stage's step as a CUDA graph. By default, unless the method or backbone is your
+    own."""
 
     @field_validator("augment", mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -11,6 +12,7 @@ from torch import Tensor
 log = logging.getLogger("cltui")
 
 WARMUP_STEPS = 3
+QUEUED_STEPS = 4  # enough to keep the device busy. A pause, a stop or a report waits for all of them
 EAGER = "Stage %s runs eagerly: it cannot be captured: %s"
 
 
@@ -31,6 +33,7 @@ class CapturedStep:
         self._stream = _side_stream(torch.cuda.current_device())
         self._picks = torch.empty(0)
         self._lr = torch.zeros((), device="cuda")
+        self._queued: deque[torch.cuda.Event] = deque()
 
     def __call__(self, picks: Tensor, lr: float) -> None:
         self._lr.fill_(lr)
@@ -45,6 +48,9 @@ class CapturedStep:
         else:
             self._picks.copy_(picks)
             self._graph.replay()
+            self._queued.append(torch.cuda.current_stream().record_event())
+            if len(self._queued) > QUEUED_STEPS:
+                self._queued.popleft().synchronize()
 
     def _warm_up(self, picks: Tensor) -> None:
         """On the stream that will be captured, so that the libraries set up their workspaces there.

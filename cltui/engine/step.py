@@ -10,6 +10,7 @@ from torch import Tensor
 
 from cltui.config.errors import TrainingError
 from cltui.config.loading import override
+from cltui.config.parts import BUILTIN
 from cltui.config.seeds import derive
 from cltui.data.augment import augment
 from cltui.engine.capture import CapturedStep
@@ -18,6 +19,7 @@ from cltui.engine.optimizer import Optimizer, learning_rate
 from cltui.engine.sampling import Plan
 from cltui.memory.reservoir import Reservoir
 from cltui.methods.base import Batch, Stage
+from cltui.models.timm_models import TIMM
 
 log = logging.getLogger("cltui")
 
@@ -99,7 +101,7 @@ class StageRun:
         self._totals.add_(values.detach())
 
     def take_losses(self) -> dict[str, float]:
-        """Each term's mean since the last call. This is the only time that the host waits for the device."""
+        """Each term's mean since the last call. This is the only time that the host reads from the device."""
         losses = {name: total / self._summed for name, total in zip(self._terms, self._totals.tolist(), strict=True)}
         self._totals.zero_()
         self._summed = 0
@@ -120,8 +122,12 @@ class StageRun:
         return CapturedStep(step, self._stage.name, self.optimizer.parameters)
 
     def _why_eager(self) -> str | None:
-        if not self.train.cuda_graph:
+        method, model = self._learner.settings.method.name, self._learner.settings.model.name
+        built_in = method in BUILTIN["methods"] and (model in BUILTIN["backbones"] or model.startswith(TIMM))
+        if self.train.cuda_graph is False:
             return "train.cuda_graph is false"
+        if self.train.cuda_graph is None and not built_in:  # a step counter in Python would stand still, unnoticed
+            return "a method or backbone of your own is captured only if train.cuda_graph is true"
         if self._features is None and self._images is None:
             return "its images are streamed from the host"
         return None

@@ -19,7 +19,7 @@ from cltui.runs.events import Record
 
 MAX_RUNS = 1000  # the longest job array that Slurm takes by default
 LONGEST_NAME = 100
-NO_BEARING = ("description", "preset", "checkpoint.", "published.", "fork.parent")
+NO_BEARING = ("description", "preset", "checkpoint.", "published.", "fork.parent", "train.cuda_graph")
 
 Axes = Mapping[str, Sequence[Any]]
 

@@ -10,6 +10,7 @@ from support import METHODS, after_steps, outcome, short, tiny_claim
 
 from cltui.config.schema import AUGMENTATIONS
 from cltui.engine import session
+from cltui.engine.capture import QUEUED_STEPS
 from cltui.engine.monitor import Monitor
 from cltui.runs import control, events
 from cltui.runs.claim import reopen_run
@@ -32,6 +33,7 @@ CASES = {method: short(method) for method in METHODS} | {
 def finish(claim):
     state = session.train(claim, "cuda")
     assert state.status == "finished", claim.folder.log.read_text()
+    return state
 
 
 def weights(folder):
@@ -42,7 +44,7 @@ def weights(folder):
 def test_a_captured_run_ends_as_an_eager_one_even_when_paused_and_resumed(blobs, tmp_path, case):
     eager = tiny_claim(blobs, tmp_path / "eager", CASES[case] | {"train.cuda_graph": False})
     finish(eager)
-    captured, interrupted = tiny_claim(blobs, tmp_path / "captured", CASES[case] | {"train.cuda_graph": True}), []
+    captured, interrupted = tiny_claim(blobs, tmp_path / "captured", CASES[case]), []
 
     def interrupt(event, state):
         if isinstance(event, events.Paused):
@@ -61,7 +63,7 @@ def test_a_captured_run_ends_as_an_eager_one_even_when_paused_and_resumed(blobs,
 
 
 def test_a_run_stopped_between_replays_resumes_to_the_same_end(blobs, tmp_path, monkeypatch):
-    whole, stopped = (tiny_claim(blobs, tmp_path / name, {"train.cuda_graph": True}) for name in ("whole", "stopped"))
+    whole, stopped = (tiny_claim(blobs, tmp_path / name) for name in ("whole", "stopped"))
     finish(whole)
     numbers, replay = itertools.count(1), torch.cuda.CUDAGraph.replay
 
@@ -77,6 +79,20 @@ def test_a_run_stopped_between_replays_resumes_to_the_same_end(blobs, tmp_path, 
     assert outcome(stopped.folder) == outcome(whole.folder)
 
 
+def test_the_host_stays_near_a_slow_device_so_that_a_pause_is_prompt(blobs, tmp_path, monkeypatch):
+    ends, unfinished, replay = [], [], torch.cuda.CUDAGraph.replay
+
+    def slow_replay(graph):
+        unfinished.append(sum(not end.query() for end in ends))
+        replay(graph)
+        torch.cuda._sleep(10**7)  # clock cycles
+        ends.append(torch.cuda.current_stream().record_event())
+
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", slow_replay)
+    finish(tiny_claim(blobs, tmp_path, {"train.steps": 40}))
+    assert max(unfinished) <= QUEUED_STEPS
+
+
 def test_a_stage_that_cannot_be_captured_runs_eagerly_and_says_why(blobs, tmp_path):
     (tmp_path / "reads.py").write_text(
         "from cltui.methods.er import ExperienceReplay\n"
@@ -88,6 +104,21 @@ def test_a_stage_that_cannot_be_captured_runs_eagerly_and_says_why(blobs, tmp_pa
     claim = tiny_claim(blobs, tmp_path / "run", {"method.name": f"{tmp_path}/reads.py:Reads", "train.cuda_graph": True})
     finish(claim)
     assert "runs eagerly: it cannot be captured" in claim.folder.log.read_text()
+
+
+def test_a_users_own_method_keeps_running_its_python_by_default(blobs, tmp_path):
+    (tmp_path / "counts.py").write_text(
+        "from cltui.methods.er import ExperienceReplay\n"
+        "class Counts(ExperienceReplay):\n"
+        "    calls = 0\n"
+        "    def loss(self, batch):\n"
+        "        self.calls += 1\n"
+        "        return super().loss(batch) | {'calls': batch.images.new_full((), self.calls)}\n"
+    )
+    claim = tiny_claim(blobs, tmp_path / "run", {"method.name": f"{tmp_path}/counts.py:Counts"})
+    state = finish(claim)
+    assert state.progress.losses["calls"] >= 30.5  # the mean over the last 12 of 36 steps, or over fewer
+    assert "of your own is captured only if" in claim.folder.log.read_text()
 
 
 @pytest.mark.parametrize(("first", "second"), [("cuda", "cpu"), ("cpu", "cuda")])

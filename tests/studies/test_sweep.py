@@ -30,6 +30,7 @@ def test_a_failed_run_stops_no_other_and_finished_runs_are_never_trained_again(c
     events = good.events.read_bytes()
     again = cli(*tiny_sweep())  # the same run, though this grid would name it otherwise
     assert (again.code, again.out.splitlines()[0]) == (0, "out: 0 of 1 runs to train, 1 finished.")
+    assert cli(*tiny_sweep("--set", "train.cuda_graph=false")).out == again.out  # which has no bearing on a result
     changed = cli(*tiny_sweep("--vary", "train.lr=0.01", "--set", "train.warmup=0.5"))
     assert changed.code == 2
     assert "train.warmup = 0.1, and this sweep asks for 0.5" in changed.err
