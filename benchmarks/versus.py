@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 from workloads import ALPHA, BETA, BUFFER, HIDDEN, ON_CPU, ON_GPU, TASKS, WORKLOADS
@@ -37,23 +38,41 @@ def write_data(work, folder, out):
     np.savez(out, **arrays)
 
 
-def measure(command, scratch):
-    """Seconds, peak megabytes and the output of a command."""
-    began = time.perf_counter()
-    with (scratch / "output").open("w") as output:
+@contextmanager
+def watching_the_card(device, figures):
+    """Adds how far the card's used memory rose, in megabytes."""
+    if not device.startswith("cuda"):
+        yield
+        return
+    query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits", f"--id={device.partition(':')[2] or 0}"]
+    before = int(subprocess.check_output(["nvidia-smi", *query]))
+    with subprocess.Popen(["nvidia-smi", *query, "--loop-ms=200"], stdout=subprocess.PIPE) as watcher:
+        try:
+            yield
+        finally:
+            watcher.terminate()
+        figures["card"] = max(map(int, watcher.stdout.read().split()), default=before) - before
+
+
+def measure(command, device, scratch):
+    """A command's seconds and peak megabytes, and its output."""
+    figures = {}
+    with (scratch / "output").open("w") as output, watching_the_card(device, figures):
+        began = time.perf_counter()
         environment = os.environ | {"CLTUI_DATA_DIR": str(scratch), "PYTHONPATH": str(HERE.parent)}
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
-    seconds, text = time.perf_counter() - began, (scratch / "output").read_text()
+        figures["seconds"] = time.perf_counter() - began
+    text = (scratch / "output").read_text()
     if status:
         sys.exit(f"{command} failed:\n{text[-3000:]}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), text
+    return figures | {"memory": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)}, text
 
 
 def run_rival(rival, name, data, device, seed, scratch):
     python = AVALANCHE if rival == "avalanche" else sys.executable
-    seconds, memory, text = measure([python, HERE / "rivals.py", rival, name, data, device, seed], scratch)
-    return {"seconds": seconds, "memory": memory} | json.loads(text.splitlines()[-1])
+    figures, text = measure([python, HERE / "rivals.py", rival, name, data, device, seed], device, scratch)
+    return figures | json.loads(text.splitlines()[-1])
 
 
 def run_cltui(variant, work, data, device, seed, steps, scratch):
@@ -80,9 +99,9 @@ def run_cltui(variant, work, data, device, seed, steps, scratch):
     (scratch / "work.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
     run = Path(tempfile.mkdtemp(dir=scratch))
     options = ["--preset", scratch / "work.toml", "--data", data, "--device", device, "--seed", seed, "--run-dir", run]
-    seconds, memory, _ = measure([sys.executable, "-m", "cltui", *options], scratch)
+    figures, _ = measure([sys.executable, "-m", "cltui", *options], device, scratch)
     accuracy = json.loads((run / "results.json").read_text())["class_il"]["average"]
-    return {"seconds": seconds, "memory": memory, "steps": settings["train.steps"] * TASKS, "accuracy": accuracy}
+    return figures | {"steps": settings["train.steps"] * TASKS, "accuracy": accuracy}
 
 
 def variants(device):
@@ -123,7 +142,9 @@ def print_rows(name, rivals, runs):
             seconds += f" ({min(times[key]):.1f} to {max(times[key]):.1f})"
             accuracy += f" ± {statistics.stdev(accuracies):.1f}"
         ratios = "" if key in rivals else ", ".join(f"{median[rival] / median[key]:.1f}x {rival}" for rival in rivals)
-        cells = [name, key, group[0]["steps"], seconds, round(max(run["memory"] for run in group)), accuracy, ratios]
+        peaks = (max(run[kind] for run in group) for kind in ("memory", "card") if kind in group[0])
+        memory = " + ".join(f"{peak:.0f}" for peak in peaks)
+        cells = [name, key, group[0]["steps"], seconds, memory, accuracy, ratios]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
@@ -138,7 +159,8 @@ def main():
     on_cpu, ours = args.device == "cpu", variants(args.device)
     installed = ["avalanche", "plain"] if AVALANCHE.exists() else ["plain"]
     chosen = [args.rival] if args.rival else installed[:1] if on_cpu else installed
-    print("| Work | Trainer | Steps | Seconds | Peak MB | Class-IL | Speed-up |\n| --- | --- |" + " ---: |" * 5)
+    peak = "Peak MB, host + card" if args.device.startswith("cuda") else "Peak MB"
+    print(f"| Work | Trainer | Steps | Seconds | {peak} | Class-IL | Speed-up |\n| --- | --- |" + " ---: |" * 5)
     for name in args.workloads or (ON_CPU if on_cpu else ON_GPU):
         if rivals := [rival for rival in chosen if rival == "avalanche" or WORKLOADS[name].method == "replay"]:
             print_rows(name, rivals, race(name, rivals, ours, args))
