@@ -22,12 +22,16 @@ test: lint
 	$(BIN)/pytest --numprocesses 2
 
 # Avalanche gets an environment of its own, laid over ours so that both run the very same PyTorch.
-# addsitedir also reads our .pth files: from Python 3.12, setuptools supplies Avalanche's distutils through one.
-.venv-avalanche/installed: .venv/installed
+# addsitedir also reads our .pth files, through one of which setuptools supplies Avalanche's distutils.
+# sed drops a redundant Generic base from two of its protocols, which Python 3.15 would refuse.
+.venv-avalanche/installed: .venv/installed benchmarks/avalanche.txt
 	$(BIN)/python -m venv .venv-avalanche
 	echo "import site; site.addsitedir('$$($(BIN)/python -c '$(PACKAGES)')')" \
 		> "$$(.venv-avalanche/bin/python -c '$(PACKAGES)')/cltui-shared.pth"
-	.venv-avalanche/bin/pip install 'avalanche-lib==0.6.*' || { rm -r .venv-avalanche; exit 1; }
+	.venv-avalanche/bin/pip install --requirement benchmarks/avalanche.txt \
+		&& .venv-avalanche/bin/pip install --no-deps 'avalanche-lib==0.6.*' || { rm -r .venv-avalanche; exit 1; }
+	sed -i.orig -e 's/(Generic\[TExperienceType\], /(/' -e '/^    Generic\[/d' \
+		.venv-avalanche/lib/*/site-packages/avalanche/training/templates/strategy_mixin_protocol.py
 	touch $@
 
 benchmark: .venv/installed
