@@ -35,8 +35,8 @@ class Pool:
     def read(self, rows: np.ndarray) -> np.ndarray:
         images = np.empty((len(rows), *self.image_shape), np.uint8)
         stored = rows >= self.from_data
-        images[stored] = self._buffer.images[self.slots[rows[stored]]]
-        images[~stored] = self._train.images[self.ids[rows[~stored]]]
+        slots, ids = self.slots.take(rows[stored]), self.ids.take(rows[~stored])  # mypy stalls on indexing three deep
+        images[stored], images[~stored] = self._buffer.images[slots], self._train.images[ids]
         return images
 
     def resident(self, device: torch.device) -> Tensor | None:
