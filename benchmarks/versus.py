@@ -17,6 +17,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workloads import ALPHA, BETA, BUFFER, HIDDEN, ON_CPU, ON_GPU, TASKS, WORKLOADS
+lazy import numpy as np
+
+lazy from cltui.config.schema import DataSettings
+lazy from cltui.data.sources import load_dataset
 
 HERE = Path(__file__).parent
 AVALANCHE = HERE.parent / ".venv-avalanche" / "bin" / "python"
@@ -24,11 +28,6 @@ AVALANCHE = HERE.parent / ".venv-avalanche" / "bin" / "python"
 
 def write_data(work, folder, out):
     """The same file for every contender. In a process of its own, as a child starts with its parent's peak memory."""
-    import numpy as np
-
-    from cltui.config.schema import DataSettings
-    from cltui.data.sources import load_dataset
-
     source = DataSettings(name=work.data, path=folder and str(folder / f"{work.data}.npz"))
     dataset, arrays = load_dataset(source, lambda *progress: None), {}
     for name, split, part in (("train", dataset.train, 1), ("test", dataset.test, 5)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cltui.config.errors import TrainingError, UsageError
 from cltui.config.loading import load_settings
@@ -12,9 +12,7 @@ from cltui.runs.claim import discard_if_refused, new_run
 from cltui.runs.folder import RunFolder
 from cltui.runs.results import results_of
 from cltui.runs.watcher import read_state
-
-if TYPE_CHECKING:
-    from cltui.engine.predict import Classifier
+lazy from cltui.engine.predict import Classifier
 
 
 def train(
@@ -48,10 +46,8 @@ def load_results(run: str | Path) -> dict[str, Any]:
     return results_of(state) | {"run_dir": str(folder.path)}
 
 
-def load_model(run: str | Path, *, device: str = "cpu", trust: bool = False) -> "Classifier":
+def load_model(run: str | Path, *, device: str = "cpu", trust: bool = False) -> Classifier:
     """A run's model, as a torch module. `trust` allows the Python files that someone else's run names to be loaded."""
-    from cltui.engine.predict import Classifier
-
     folder = RunFolder.open(run)
     if trust:
         trust_files(folder.settings().flat())

@@ -12,6 +12,9 @@ from cltui.runs.claim import Claim, discard_if_refused
 from cltui.runs.folder import RunFolder
 from cltui.runs.state import RunState
 from cltui.runs.watcher import read_state
+lazy from cltui.engine.process import exit_now, tune_memory
+lazy from cltui.engine.session import train
+lazy from cltui.ui.app import run_app
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,9 @@ def follow(claim: Claim, manner: Manner) -> NoReturn:
     if manner.pause_between_tasks:
         control.send(claim.folder, "pause_always")
     if manner.interactive:
-        from cltui.ui.app import run_app
-
         last = run_app(claim, manner.device) or claim.folder
         gated = manner if last == claim.folder else Manner()  # the gates were not set for a run opened later
         raise typer.Exit(conclude(last, read_state(last), gated))
-
-    from cltui.engine.process import exit_now, tune_memory
-    from cltui.engine.session import train
 
     tune_memory()
     state = train(claim, manner.device, print_event if manner.json else ProgressLines(claim.folder))
@@ -48,8 +46,6 @@ def follow(claim: Claim, manner: Manner) -> NoReturn:
 
 def watch(folder: RunFolder | None, manner: Manner) -> None:
     if manner.interactive:
-        from cltui.ui.app import run_app
-
         folder = run_app(folder, manner.device)
     if folder and folder.holds_run():
         say(summary(folder, read_state(folder)))

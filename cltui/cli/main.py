@@ -7,6 +7,8 @@ import typer
 
 from cltui.cli import runs, studies, training
 from cltui.config.errors import UsageError
+lazy from cltui.cli.printing import complain
+lazy from cltui.config.presets import descriptions, find_preset
 
 app = typer.Typer(
     add_completion=False,
@@ -22,8 +24,6 @@ app.callback(invoke_without_command=True)(training.train)
 @app.command()
 def presets(name: Annotated[str | None, typer.Argument(metavar="[NAME]", show_default=False)] = None) -> None:
     """List the presets, or print one as TOML to copy and edit."""
-    from cltui.config.presets import descriptions, find_preset
-
     if name:
         sys.stdout.buffer.write(find_preset(name).read_bytes())
         return
@@ -49,7 +49,5 @@ def main() -> None:
     try:
         app()
     except (UsageError, OSError) as error:
-        from cltui.cli.printing import complain
-
         complain(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+lazy from cltui.config.loading import parse_overrides
+
 Run = Annotated[Path, Argument(metavar="RUN", help="A run's folder, or its name under ./runs.", show_default=False)]
 Data = Annotated[
     Path | None, Option("--data", metavar="PATH", help="A .npz file or an image folder, in place of the preset's data.")
@@ -26,7 +28,5 @@ MaxForgetting = Annotated[float | None, Option(metavar="POINTS", help="Exit with
 
 
 def overrides_of(assignments: list[str] | None, data: Path | None = None, seed: int | None = None) -> dict[str, Any]:
-    from cltui.config.loading import parse_overrides
-
     flags = {"data.path": data and str(data), "seed": seed}
     return parse_overrides(assignments or []) | {key: value for key, value in flags.items() if value is not None}

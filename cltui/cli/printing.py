@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
 
+lazy from rich.cells import cell_len
+
 from cltui.runs import events
 from cltui.runs.folder import RunFolder
 from cltui.runs.state import RunState
@@ -32,8 +34,6 @@ def print_event(event: events.Event, state: RunState) -> None:
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
-    from rich.cells import cell_len
-
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     padded = ((cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)) for row in cells)

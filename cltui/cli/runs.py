@@ -3,20 +3,26 @@
 import time
 from pathlib import Path
 from typing import Annotated
+lazy from json import dumps
 
 import typer
 
 from cltui.cli import options as o
 from cltui.config.errors import UsageError
+lazy from cltui.api import load_model
+lazy from cltui.cli.printing import say, summary, table
+lazy from cltui.data.images import find_images
+lazy from cltui.engine.process import exit_now, tune_memory
+lazy from cltui.runs import control
+lazy from cltui.runs.export import export_buffer
+lazy from cltui.runs.folder import RunFolder, find_runs
+lazy from cltui.runs.liveness import is_alive
+lazy from cltui.runs.text import protocol_notes
+lazy from cltui.runs.watcher import read_state
 
 
 def list_runs(root: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to look.")] = Path("runs")) -> None:
     """List runs, the most recent first. One whose trainer died without a word is shown as killed."""
-    from cltui.cli.printing import say, table
-    from cltui.runs.folder import find_runs
-    from cltui.runs.text import protocol_notes
-    from cltui.runs.watcher import read_state
-
     rows: list[list[object]] = []
     for folder in find_runs(root):
         try:
@@ -34,12 +40,6 @@ def list_runs(root: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where 
 
 def stop(run: o.Run) -> None:
     """Stop a live run, and wait until it has saved a checkpoint."""
-    from cltui.cli.printing import say, summary
-    from cltui.runs import control
-    from cltui.runs.folder import RunFolder
-    from cltui.runs.liveness import is_alive
-    from cltui.runs.watcher import read_state
-
     folder = RunFolder.open(run)
     if is_alive(folder):
         control.send(folder, "stop")
@@ -56,13 +56,6 @@ def predict(
     trust: o.Trust = False,
 ) -> None:
     """Classify images with a run's model."""
-    from json import dumps
-
-    from cltui.api import load_model
-    from cltui.cli.printing import say, table
-    from cltui.data.images import find_images
-    from cltui.engine.process import exit_now, tune_memory
-
     if missing := [str(path) for path in images if not path.exists()]:
         raise UsageError(f"No such file or folder: {', '.join(missing)}")
     paths = [file for path in images for file in (find_images(path) if path.is_dir() else [path])]
@@ -83,9 +76,5 @@ def export(
     after_task: Annotated[int | None, typer.Option(metavar="N", min=1, help="The boundary. Default: the last.")] = None,
 ) -> None:
     """Save a run's buffer as PNG files."""
-    from cltui.cli.printing import say
-    from cltui.runs.export import export_buffer
-    from cltui.runs.folder import RunFolder
-
     count = export_buffer(RunFolder.open(run), None if after_task is None else after_task - 1, out)
     say(f"Saved {count} images in {out}.")

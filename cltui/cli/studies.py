@@ -1,7 +1,8 @@
 """The commands that work on many runs: sweep, compare, report and tensorboard."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
+lazy from shlex import quote
 
 import typer
 from typer import Argument, Option
@@ -9,11 +10,28 @@ from typer import Argument, Option
 from cltui.cli import options as o
 from cltui.cli import runs, training
 from cltui.config.errors import UsageError
-
-if TYPE_CHECKING:
-    from cltui.runs.state import Scenario
-    from cltui.studies.comparison import Comparison
-    from cltui.studies.progress import SweepWatcher
+lazy from cltui.cli.following import Manner
+lazy from cltui.cli.printing import complain, say, table
+lazy from cltui.engine.preflight import check_runs, find_devices
+lazy from cltui.runs.folder import DEFAULT_ROOT
+lazy from cltui.runs.state import Scenario
+lazy from cltui.runs.text import printable
+lazy from cltui.studies import formats, local, plan, running
+lazy from cltui.studies.collecting import collect
+lazy from cltui.studies.comparison import Comparison
+lazy from cltui.studies.extras import require
+lazy from cltui.studies.notes import notes_on
+lazy from cltui.studies.outputs import make_empty_folder, writing_to
+lazy from cltui.studies.paper_figures import save_figures
+lazy from cltui.studies.progress import SweepWatcher
+lazy from cltui.studies.report import Report
+lazy from cltui.studies.running import follow
+lazy from cltui.studies.slurm import Cluster, parse_minutes, parse_sbatch, submit
+lazy from cltui.studies.sweep import Sweep
+lazy from cltui.studies.sweep_files import SweepFile, builtin_sweeps, read_sweep_file
+lazy from cltui.studies.tables import tables_of
+lazy from cltui.studies.tensorboard_export import export_runs
+lazy from cltui.ui.studies.app import run_study
 
 Runs = Annotated[list[Path], Argument(metavar="RUN_OR_SWEEP...", help="Runs, sweeps, or folders of runs.")]
 RunOrSweep = Annotated[Path, Argument(metavar="RUN_OR_SWEEP", help="Its folder, or its name under ./runs.")]
@@ -47,15 +65,6 @@ def sweep(
     wait: Annotated[bool, Option("--wait", help="Slurm: follow the jobs to their end.")] = False,
 ) -> None:
     """Train a grid of settings over seeds. The same command again skips finished runs and resumes the others."""
-    from cltui.cli.following import Manner
-    from cltui.cli.printing import complain, say, table
-    from cltui.runs.folder import DEFAULT_ROOT
-    from cltui.studies import local, plan, running
-    from cltui.studies.progress import SweepWatcher
-    from cltui.studies.slurm import Cluster, parse_minutes, parse_sbatch, submit
-    from cltui.studies.sweep import Sweep
-    from cltui.studies.sweep_files import SweepFile, builtin_sweeps, read_sweep_file
-
     if list_files:
         say(table([[name, read_sweep_file(name).description] for name in builtin_sweeps()]))
         return
@@ -77,8 +86,6 @@ def sweep(
     order, devices = running.Order(folder, wanted), ["cpu"]
     say(order.describe())
     if order.to_train:
-        from cltui.engine.preflight import check_runs, find_devices
-
         devices = devices if cluster else find_devices(device)
         check_runs({cell.name: cell.settings for cell in order.to_train}, say)
     if dry_run:
@@ -96,8 +103,6 @@ def sweep(
         elif order.to_train:
             exit_code = running.train_here(watcher, local.Scheduler(folder, slots, complain), say)
     if interactive and (wait or not cluster):
-        from cltui.ui.studies.app import run_study
-
         run_study(watcher)
     elif wait:
         running.follow(watcher, say)
@@ -107,28 +112,17 @@ def sweep(
 
 def open_run_or_sweep(run: RunOrSweep, device: o.Device = "auto") -> None:
     """Open a live or finished run or sweep. Without a terminal, print its summary."""
-    from cltui.cli.following import Manner
-    from cltui.studies.progress import SweepWatcher
-    from cltui.studies.sweep import Sweep
-
     if not (found := Sweep.find(run)):
         training.open_run(run, device)
         return
     watcher = SweepWatcher(found)
     if Manner().interactive:
-        from cltui.ui.studies.app import run_study
-
         run_study(watcher, device)
     _conclude(watcher)
 
 
 def stop_run_or_sweep(run: RunOrSweep) -> None:
     """Stop a live run or a whole sweep, and wait until the checkpoints are saved."""
-    from cltui.cli.printing import say
-    from cltui.studies.progress import SweepWatcher
-    from cltui.studies.running import follow
-    from cltui.studies.sweep import Sweep
-
     if not (found := Sweep.find(run)):
         runs.stop(run)
         return
@@ -149,20 +143,10 @@ def compare(
     metric: Annotated[Metric, Option(help="What to take the difference of.")] = "average",
 ) -> None:
     """Group runs by the settings that differ, with means over seeds and differences from a baseline."""
-    from cltui.cli.following import Manner
-    from cltui.cli.printing import complain, say
-    from cltui.studies import formats
-    from cltui.studies.collecting import collect
-    from cltui.studies.comparison import Comparison
-    from cltui.studies.notes import notes_on
-    from cltui.studies.tables import tables_of
-
     comparison = Comparison(collect(paths), baseline or ())
     comparison.require_rows()
     scenario: Scenario = "task_il" if task_il else "class_il"
     if form is None and Manner().interactive:
-        from cltui.ui.studies.app import run_study
-
         run_study(comparison, scenario=scenario)
     match form:
         case "json":
@@ -186,13 +170,6 @@ def report(
     figure_format: Annotated[Literal["pdf", "png"], Option(help="Of those files.")] = "pdf",
 ) -> None:
     """Write one self-contained HTML page about runs or a sweep."""
-    from cltui.cli.printing import say
-    from cltui.studies.collecting import collect
-    from cltui.studies.comparison import Comparison
-    from cltui.studies.extras import require
-    from cltui.studies.outputs import make_empty_folder, writing_to
-    from cltui.studies.report import Report
-
     title = ", ".join(path.resolve().name for path in paths[:3]) + ", ..." * (len(paths) > 3)
     page = Report(Comparison(collect(paths), baseline or ()), title)
     if figures:
@@ -201,8 +178,6 @@ def report(
     page.write(out)
     say(f"Wrote {out}.")
     if figures:
-        from cltui.studies.paper_figures import save_figures
-
         with writing_to(figures):
             save_figures(drawn := page.figures(), figures, figure_format)
         say(f"Saved {len(drawn)} figures in {figures}.")
@@ -210,16 +185,7 @@ def report(
 
 def tensorboard(paths: Runs, out: Annotated[Path, Option(metavar="DIR", help="A new folder.")]) -> None:
     """Export runs as TensorBoard's event files."""
-    from shlex import quote
-
-    from cltui.cli.printing import complain, say
-    from cltui.studies.collecting import collect
-    from cltui.studies.extras import require
-    from cltui.studies.outputs import make_empty_folder
-
     require("tensorboard", "tensorboard")
-    from cltui.studies.tensorboard_export import export_runs
-
     collected = collect(paths)
     for path, why in collected.missing.items():
         complain(f"Left out ({why}): {path}.")
@@ -230,11 +196,7 @@ def tensorboard(paths: Runs, out: Annotated[Path, Option(metavar="DIR", help="A 
     say(f"Exported. See the curves with: tensorboard --logdir {quote(str(out))}")
 
 
-def _conclude(watcher: "SweepWatcher") -> None:
-    from cltui.cli.printing import complain, say
-    from cltui.studies.collecting import collect
-    from cltui.studies.comparison import Comparison
-
+def _conclude(watcher: SweepWatcher) -> None:
     finished = [standing.folder.path for standing in watcher.poll() if standing.status == "finished"]
     if finished:
         say("")
@@ -245,12 +207,7 @@ def _conclude(watcher: "SweepWatcher") -> None:
     say(watcher.summary())
 
 
-def _print_tables(comparison: "Comparison", scenario: "Scenario", metric: str) -> None:
-    from cltui.cli.printing import say, table
-    from cltui.runs.text import printable
-    from cltui.studies.notes import notes_on
-    from cltui.studies.tables import tables_of
-
+def _print_tables(comparison: Comparison, scenario: Scenario, metric: str) -> None:
     for each in tables_of(comparison, scenario, metric):
         say(f"{each.title}\n{table(each.aligned())}\n")
     for note in notes_on(comparison):

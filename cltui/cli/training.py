@@ -1,11 +1,19 @@
 """The commands that train or watch a run."""
 
 from typing import Annotated
+lazy from importlib import metadata
 
 import typer
 
 from cltui.cli import options as o
 from cltui.config.errors import UsageError
+lazy from cltui.cli.following import Manner, conclude, follow, watch
+lazy from cltui.config.loading import load_settings
+lazy from cltui.config.parts import trust_files
+lazy from cltui.runs.claim import new_run, reopen_run
+lazy from cltui.runs.folder import RunFolder
+lazy from cltui.runs.fork import fork_run
+lazy from cltui.runs.watcher import read_state
 
 
 def train(
@@ -25,8 +33,6 @@ def train(
 ) -> None:
     """Continual learning that you can watch. With --preset it trains; with nothing it opens the launcher."""
     if version:
-        from importlib import metadata
-
         print(f"cltui {metadata.version('cltui')}")
         raise typer.Exit
     given = any(value not in (None, False, (), [], "auto") for value in context.params.values()) or seed is not None
@@ -34,10 +40,6 @@ def train(
         if given:
             raise UsageError(f"Options go after the command, as in: cltui {context.invoked_subcommand} --help")
         return
-
-    from cltui.cli.following import Manner, follow, watch
-    from cltui.config.loading import load_settings
-    from cltui.runs.claim import new_run
 
     manner = Manner(device, headless, json, pause, min_accuracy, max_forgetting)
     if preset:
@@ -49,9 +51,6 @@ def train(
 
 def open_run(run: o.Run, device: o.Device = "auto") -> None:
     """Open a live or finished run. Without a terminal, print its summary."""
-    from cltui.cli.following import Manner, watch
-    from cltui.runs.folder import RunFolder
-
     watch(RunFolder.open(run), Manner(device))
 
 
@@ -67,12 +66,6 @@ def resume(
     trust: o.Trust = False,
 ) -> None:
     """Continue a stopped, failed or killed run from its last checkpoint."""
-    from cltui.cli.following import Manner, conclude, follow
-    from cltui.config.parts import trust_files
-    from cltui.runs.claim import reopen_run
-    from cltui.runs.folder import RunFolder
-    from cltui.runs.watcher import read_state
-
     folder, manner = RunFolder.open(run), Manner(device, headless, json, pause, min_accuracy, max_forgetting)
     if (state := read_state(folder)).status == "finished":
         raise typer.Exit(conclude(folder, state, manner))
@@ -94,11 +87,6 @@ def fork(
     trust: o.Trust = False,
 ) -> None:
     """Branch from a past boundary with other settings, without training again what came before."""
-    from cltui.cli.following import Manner, follow
-    from cltui.config.parts import trust_files
-    from cltui.runs.folder import RunFolder
-    from cltui.runs.fork import fork_run
-
     parent = RunFolder.open(run)
     if trust:
         trust_files(parent.settings().flat())

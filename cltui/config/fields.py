@@ -1,7 +1,7 @@
 """What every group of settings shares: lenient reading of what people type, and errors that name the key."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -42,8 +42,6 @@ AnyCase = BeforeValidator(_lower)
 PartName = BeforeValidator(_lower_unless_file)
 CommaList = BeforeValidator(as_list)
 
-S = TypeVar("S", bound=Section)
-
 
 def keys_of(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
     """Every dotted key of a section."""
@@ -55,7 +53,7 @@ def keys_of(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield key
 
 
-def validate(section: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+def validate[S: Section](section: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Build a section, or raise a UsageError with one line for each key at fault."""
     try:
         return section.model_validate(values)

@@ -92,7 +92,7 @@ def locked(path: Path, report: Report) -> Iterator[None]:
 def _read(folder: Path, name: str, source: Path | None) -> Dataset | None:
     try:
         return read_entry(folder, name, source)
-    except (OSError, ValueError, EOFError):  # absent, or damaged by something that cleans caches
+    except OSError, ValueError, EOFError:  # absent, or damaged by something that cleans caches
         return None
 
 

@@ -4,29 +4,27 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import IO, TypeVar
+from typing import IO
 
 from cltui.data.dataset import Report
 
-T = TypeVar("T")
-
 TICK_SECONDS = 0.2
 BLOCK_BYTES = 4 << 20
-WORKERS = min(8, os.cpu_count() or 1)
+WORKERS = min(8, os.process_cpu_count() or 1)
 
 
 def silent(message: str, done: int, total: int) -> None:
     """The report for work that nobody watches."""
 
 
-def await_result(future: Future[T], tick: Callable[[], None]) -> T:
+def await_result[T](future: Future[T], tick: Callable[[], None]) -> T:
     tick()
     while not wait([future], TICK_SECONDS).done:
         tick()
     return future.result()
 
 
-def in_background(work: Callable[[], T], message: str, report: Report) -> T:
+def in_background[T](work: Callable[[], T], message: str, report: Report) -> T:
     """For one long call that has no progress of its own."""
     with ThreadPoolExecutor(1) as pool:
         return await_result(pool.submit(work), lambda: report(message, 0, 0))
@@ -37,7 +35,7 @@ def batches(count: int, bytes_each: int, most: int = 1 << 16) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def in_parallel(
+def in_parallel[T](
     work: Callable[[slice], T], parts: Sequence[slice], message: str, report: Report, workers: int = WORKERS
 ) -> Iterator[T]:
     """Each part's result, in order. Only a few are ever waiting, so memory does not grow with the job."""

@@ -25,7 +25,7 @@ class Folder:
     path: Path
     files: list[str] = field(default_factory=list)
     """The paths of the images that lie directly in it. Strings, because a million Paths are slow."""
-    children: dict[str, "Folder"] = field(default_factory=dict)
+    children: dict[str, Folder] = field(default_factory=dict)
     """The subfolders that have an image somewhere below them."""
     empty: list[str] = field(default_factory=list)
     """The names of the others."""

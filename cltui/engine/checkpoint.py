@@ -22,7 +22,7 @@ class Checkpoint:
     optimizer: Mapping[str, Tensor]
 
     @classmethod
-    def copy_of(cls, position: Position, method: Mapping[str, Tensor], optimizer: Mapping[str, Tensor]) -> "Checkpoint":
+    def copy_of(cls, position: Position, method: Mapping[str, Tensor], optimizer: Mapping[str, Tensor]) -> Checkpoint:
         """Refuses broken weights, so that they never take a good checkpoint's place."""
         method, optimizer = (
             {

@@ -20,7 +20,7 @@ class Pulse:
         self._folder, self._done = folder, threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
-    def __enter__(self) -> "Pulse":
+    def __enter__(self) -> Pulse:
         self._thread.start()
         return self
 

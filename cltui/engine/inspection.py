@@ -29,7 +29,7 @@ class ClassMaps:
         self.cloud_labels = np.repeat(np.arange(len(clouds), dtype=np.int32), [len(cloud) for cloud in clouds])
 
     @classmethod
-    def of_candidates(cls, learner: Learner, pool: Pool, candidates: list[np.ndarray]) -> "ClassMaps":
+    def of_candidates(cls, learner: Learner, pool: Pool, candidates: list[np.ndarray]) -> ClassMaps:
         """A rule that ignores features has computed none, so a sample of each class then stands for it."""
         rng = np.random.default_rng(derive(learner.settings.seed, "map", learner.method.task.index))
         limit = None if learner.selects_by_features else CLOUD_IMAGES

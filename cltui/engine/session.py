@@ -16,6 +16,7 @@ from cltui.runs.events import Ended
 from cltui.runs.folder import RunFolder
 from cltui.runs.recorder import Listener, Recorder
 from cltui.runs.state import RunState
+lazy from cltui.engine.start import start  # PyTorch takes seconds to load, so signals are caught first
 
 log = logging.getLogger("cltui")
 
@@ -36,8 +37,6 @@ def train(claim: Claim, device: str = "auto", listener: Listener | None = None) 
 def _run(claim: Claim, recorder: Recorder, steering: Steering, pulse: Pulse, device: str) -> Ended:
     trainer = None
     try:
-        from cltui.engine.start import start  # PyTorch takes seconds to load, so signals are caught first
-
         settings = claim.folder.settings()
         if claim.moved_data:
             settings = override(settings, {"data.path": str(claim.moved_data)})

@@ -20,7 +20,7 @@ class Buffer:
         self.picked_by = np.zeros(slots, dtype=np.uint8)
 
     @classmethod
-    def from_snapshot(cls, snapshot: Snapshot, slots: int) -> "Buffer":
+    def from_snapshot(cls, snapshot: Snapshot, slots: int) -> Buffer:
         buffer = cls(max(slots, snapshot.slots.max(initial=-1) + 1), snapshot.images.shape[1:])
         for name, column in vars(buffer).items():
             column[snapshot.slots] = getattr(snapshot, name)

@@ -18,7 +18,7 @@ class _Rows:
     values: Tensor | None
 
     @classmethod
-    def of(cls, rows: Tensor, columns: Tensor, values: Tensor, count: int) -> "_Rows":
+    def of(cls, rows: Tensor, columns: Tensor, values: Tensor, count: int) -> _Rows:
         order, lengths = rows.argsort(stable=True), rows.bincount(minlength=count)
         weights = None if (values == 1).all() else values[order]
         return cls(columns[order].int(), F.pad(lengths.cumsum(0), (1, 0)).int(), weights)
@@ -33,7 +33,7 @@ class SparseMatrix:
 
     @classmethod
     @torch.inference_mode(False)  # it is kept for later calls, which may need gradients
-    def for_batch(cls, matrix: Tensor, count: int) -> "SparseMatrix":
+    def for_batch(cls, matrix: Tensor, count: int) -> SparseMatrix:
         """From one image's [groups, results, pixels]. It takes rows by (image, pixel) to (group, image, result)."""
         groups, results, pixels = matrix.shape
         group, result, pixel = matrix.nonzero(as_tuple=True)
@@ -44,7 +44,7 @@ class SparseMatrix:
         )
 
     @property
-    def T(self) -> "SparseMatrix":
+    def T(self) -> SparseMatrix:
         return SparseMatrix(self.transposed, self.rows)
 
     def __matmul__(self, values: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from torch import Tensor, nn
+lazy import timm
 
 from cltui.config.errors import UsageError, suggest
 from cltui.config.schema import ModelSettings
@@ -11,8 +12,6 @@ TIMM = "timm/"
 
 
 def timm_backbone(name: str, size: tuple[int, int]) -> nn.Module:
-    import timm
-
     architecture = _architecture(name)
     if not timm.is_model(architecture):
         raise UsageError(f"model.name = {name!r}: timm has no such model. {suggest(architecture, timm.list_models())}")
@@ -33,8 +32,6 @@ def resolve_timm(settings: ModelSettings) -> ModelSettings:
 
 
 def weights_config(name: str) -> Any:
-    import timm
-
     known = timm.list_pretrained()
     if not any(weights.startswith(f"{name.removeprefix(TIMM)}.") or TIMM + weights == name for weights in known):
         raise UsageError(f"model.init = {name!r}: timm has no such weights. {suggest(name, (TIMM + k for k in known))}")
@@ -52,8 +49,6 @@ def download_weights(name: str, size: tuple[int, int]) -> dict[str, Tensor]:
 
 def _create(name: str, size: tuple[int, int], pretrained: bool) -> nn.Module:
     """Transformers are built for one input size, and timm resamples their position embeddings to it."""
-    import timm
-
     config = timm.get_pretrained_cfg(_architecture(name))
     sized: dict[str, Any] = {"img_size": size} if config and config.fixed_input_size else {}
     return timm.create_model(name.removeprefix(TIMM), pretrained=pretrained, num_classes=0, **sized)

@@ -80,7 +80,7 @@ def announce(claim: Claim) -> Claim:
     return claim
 
 
-def launch(claim: Claim, device: str = "auto", threads: int | None = None) -> "subprocess.Popen[bytes]":
+def launch(claim: Claim, device: str = "auto", threads: int | None = None) -> subprocess.Popen[bytes]:
     """Hand the claim to a trainer in a session of its own, which outlives this process and its terminal."""
     command = [sys.executable, "-P", "-m", "cltui.engine", str(claim.folder.path), str(claim.descriptor), device]
     command += [str(claim.moved_data)] if claim.moved_data else []

@@ -16,7 +16,7 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def open(cls, path: Path | str) -> "RunFolder":
+    def open(cls, path: Path | str) -> RunFolder:
         """An existing run, by its path or by its name under ./runs."""
         for candidate in (Path(path).expanduser(), DEFAULT_ROOT / path):
             if cls(candidate).holds_run():

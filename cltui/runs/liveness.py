@@ -27,7 +27,7 @@ class Heartbeat(Record):
 def read_heartbeat(folder: RunFolder) -> Heartbeat | None:
     try:
         return Heartbeat.model_validate_json(folder.heartbeat.read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return None
 
 

@@ -36,7 +36,7 @@ class Row:
         )
         return " ".join(words) or self.group.first.started.method
 
-    def distance(self, other: "Row") -> int:
+    def distance(self, other: Row) -> int:
         return sum(other.shown[key] != text for key, text in self.shown.items())
 
 

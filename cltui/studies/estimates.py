@@ -17,7 +17,7 @@ class Summary:
     count: int
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Summary":
+    def of(cls, values: Sequence[float]) -> Summary:
         return cls(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
 
 
@@ -32,7 +32,7 @@ class Difference:
     verdict: str
 
     @classmethod
-    def of(cls, differences: Sequence[float]) -> "Difference":
+    def of(cls, differences: Sequence[float]) -> Difference:
         summary = Summary.of(differences)
         if summary.std is None:
             return cls(summary.mean, None, None, 1, "one seed cannot tell")

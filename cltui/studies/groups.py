@@ -24,7 +24,7 @@ class Group:
     runs: dict[int, Run]
 
     @classmethod
-    def of(cls, run: Run) -> "Group":
+    def of(cls, run: Run) -> Group:
         return cls(_identity(run), {run.started.seed: run})
 
     @property
@@ -35,7 +35,7 @@ class Group:
     def data(self) -> str:
         return str(self.settings["data"])
 
-    def of_seeds(self, seeds: Iterable[int]) -> "Group":
+    def of_seeds(self, seeds: Iterable[int]) -> Group:
         return Group(self.settings, {seed: self.runs[seed] for seed in sorted(seeds)})
 
     def values(self, scenario: Scenario, metric: str) -> dict[int, float]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import psutil
 
@@ -107,8 +108,6 @@ def schedule_in_background(sweep: Sweep, slots: Slots, lock: Claim) -> None:
 
 
 if __name__ == "__main__":
-    from pathlib import Path
-
     scheduler = Scheduler(Sweep(Path(sys.argv[1])), Slots.model_validate_json(sys.argv[2]), print)
     while scheduler.step():
         time.sleep(POLL_SECONDS)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+lazy import submitit
+
 from cltui.config.errors import UsageError
 from cltui.studies.extras import require
 from cltui.studies.plan import Cell
@@ -58,8 +60,6 @@ def parse_sbatch(options: Sequence[str]) -> dict[str, Any]:
 
 def submit(sweep: Sweep, cells: Sequence[Cell], cluster: Cluster) -> list[str]:
     """Submit cells that have tickets, and return their jobs' ids."""
-    import submitit
-
     queue, sweep = Queue(sweep), Sweep(sweep.path.resolve())
     # Slurm may send the warning up to a minute early, so a short job gets a short one.
     warning = min(LONGEST_WARNING_SECONDS, 15 * cluster.minutes)

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any
 
+lazy from submitit import JobEnvironment
+lazy from submitit.helpers import DelayedSubmission
+
 from cltui.config.errors import TrainingError
 from cltui.runs import control
 from cltui.runs.claim import launch
@@ -28,7 +31,7 @@ class TrainingJob:
     device: str
     threads: int
     warning_seconds: float
-    _trainer: "subprocess.Popen[bytes] | None" = field(default=None, init=False)
+    _trainer: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _evicted: bool = field(default=False, init=False)
 
     def __call__(self) -> None:
@@ -43,8 +46,6 @@ class TrainingJob:
 
     def checkpoint(self) -> Any:
         """submitit calls this on Slurm's warning, and then requeues the job."""
-        from submitit.helpers import DelayedSubmission
-
         if self._trainer:
             control.send(self._folder, "stop")
             deadline = time.monotonic() + self.warning_seconds * 0.75  # the requeue must come before the limit
@@ -56,8 +57,6 @@ class TrainingJob:
         return RunFolder(self.sweep.path / self.name)
 
     def _train(self, queue: Queue) -> None:
-        from submitit import JobEnvironment
-
         cell = next((cell for cell in self.sweep.cells() if cell.name == self.name), None)
         # The last trainer may still be saving, or have died on another node, whose heartbeat takes a while to go stale.
         _wait_while(lambda: is_alive(self._folder) and queue.holds(self.name))

@@ -27,7 +27,7 @@ class Sweep:
     path: Path
 
     @classmethod
-    def find(cls, path: Path) -> "Sweep | None":
+    def find(cls, path: Path) -> Sweep | None:
         """By its path, or by its name under ./runs."""
         if RunFolder(path).holds_run():
             return None
@@ -49,7 +49,7 @@ class Sweep:
             return []
         try:
             manifest = Manifest.model_validate_json(self.manifest.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise UsageError(f"{self.manifest} cannot be read: it is damaged or comes from a newer cltui.") from None
         if manifest.format > FORMAT:
             raise UsageError(f"{self.path} has format {manifest.format}, and this cltui reads up to {FORMAT}.")

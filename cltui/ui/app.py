@@ -18,6 +18,7 @@ from cltui.ui.dashboard.screen import Dashboard
 from cltui.ui.kit.help import Help, explained_bindings
 from cltui.ui.kit.themes import DARK, LIGHT
 from cltui.ui.shell import Shell
+lazy from cltui.ui.launcher.screen import Launcher  # its widgets would delay the dashboard's first frame
 
 
 def run_app(target: Claim | RunFolder | None, device: str = "auto") -> RunFolder | None:
@@ -73,8 +74,6 @@ class Cltui(Shell):
 
     def show_first_screen(self) -> None:
         if self._target is None:
-            from cltui.ui.launcher.screen import Launcher  # its widgets would delay the dashboard's first frame
-
             self.push_screen(Launcher())
         else:
             fresh = isinstance(self._target, Claim)

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -20,10 +19,8 @@ POLL_SECONDS = 0.25
 
 ZOOM = Binding("z", "zoom", "zoom", tooltip="Fill the screen with the focused panel, or undo that")
 
-Result = TypeVar("Result")
 
-
-class RunScreen(Screen[Result], Generic[Result]):
+class RunScreen[Result](Screen[Result]):
     AUTO_FOCUS = ""
     VERTICAL_BREAKPOINTS = [(0, "-short"), (48, "-tall")]
     BINDINGS = [

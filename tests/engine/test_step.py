@@ -125,5 +125,5 @@ def test_auto_takes_bf16_only_on_a_cpu_that_has_it(monkeypatch, supported):
 def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, expected):
     (tmp_path / "cpu.max").write_text(quota + "\n")
     monkeypatch.setattr(cores, "CGROUP", tmp_path)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 8)
     assert cores.usable_cores() == expected

@@ -15,5 +15,5 @@ async def test_the_screens_of_a_recorded_run_look_as_they_did(size):
             path = Path(__file__).parent / "snapshots" / f"{name}-{size[0]}x{size[1]}.txt"
             if os.environ.get("UPDATE_SNAPSHOTS"):
                 await user.pilot.pause(1)
-                path.write_text(user.text() + "\n", encoding="utf-8")
-            await user.shows_exactly(path.read_text(encoding="utf-8").removesuffix("\n"))
+                path.write_text(user.text() + "\n")
+            await user.shows_exactly(path.read_text().removesuffix("\n"))

@@ -4,6 +4,7 @@ from cltui.runs.claim import Claim
 from cltui.ui.kit.dialogs import Choice, Prompt
 from cltui.ui.kit.overrides import parse_line
 from cltui.ui.view import RunView
+lazy from cltui.runs.fork import fork_run  # it reads checkpoints, and NumPy would delay the first frame
 
 
 def quit_choice(view: RunView) -> Choice:
@@ -17,8 +18,6 @@ def quit_choice(view: RunView) -> Choice:
 
 
 def fork_prompt(view: RunView) -> Prompt[Claim]:
-    from cltui.runs.fork import fork_run  # it reads checkpoints, and NumPy would delay the first frame
-
     after_task = min(view.boundary + 1, len(view.state.tasks) - 1)  # after the last one, there is nothing to train
     return Prompt(
         f"Fork after task {after_task}",

@@ -22,6 +22,7 @@ from cltui.ui.kit.board import Board
 from cltui.ui.run_screen import ZOOM, RunScreen
 from cltui.ui.shell import shell_of
 from cltui.ui.view import RunView
+lazy from cltui.ui.inspector.screen import Inspector  # NumPy would delay the first frame
 
 
 class Dashboard(RunScreen[str | None]):
@@ -105,8 +106,6 @@ class Dashboard(RunScreen[str | None]):
         return allowed.get(action, super().check_action(action, parameters))
 
     def action_inspect(self) -> None:
-        from cltui.ui.inspector.screen import Inspector  # NumPy would delay the first frame
-
         if self.view.loaded:
             self.app.push_screen(Inspector(self.view))
 

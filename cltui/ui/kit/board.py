@@ -17,7 +17,7 @@ class Split:
     """Panels, by id, and further splits, each with its weight. An absent panel leaves its room to the others."""
 
     across: bool
-    parts: tuple[tuple["str | Split", int], ...]
+    parts: tuple[tuple[str | Split, int], ...]
 
     def place(self, region: Region, present: Collection[str]) -> Iterator[tuple[str, Region]]:
         parts = [

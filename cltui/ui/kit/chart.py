@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from textual.color import Color
 from textual.geometry import Region
+lazy import plotext  # slow to import, and the first frame has no chart
 
 from cltui.ui.kit.canvas import Canvas, Span
 
@@ -59,8 +60,6 @@ class Chart:
 
     def plot(self, canvas: Canvas, traces: Iterable[Trace]) -> None:
         """Later traces cover earlier ones, and empty cells keep what the canvas had."""
-        import plotext  # slow to import, and the first frame has no chart
-
         if self.region.width < 1 or self.region.height < 1:
             return
         plotext.terminal.limit(False, False)

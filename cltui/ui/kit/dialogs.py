@@ -1,7 +1,6 @@
 """Small windows over a screen."""
 
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -13,8 +12,6 @@ from textual.widgets import Button, Input, Static
 from cltui.config.errors import UsageError
 from cltui.runs.text import printable
 
-Answer = TypeVar("Answer")
-
 
 class Problem(Static):
     """An error message that takes no room while there is none."""
@@ -24,7 +21,7 @@ class Problem(Static):
         self.display = bool(message)
 
 
-class Dialog(ModalScreen[Answer | None], Generic[Answer]):
+class Dialog[Answer](ModalScreen[Answer | None]):
     """It is dismissed with None when cancelled."""
 
     BINDINGS = [Binding("escape", "dismiss", "Close")]
@@ -65,7 +62,7 @@ class Choice(Dialog[str]):
         self.dismiss(event.button.name)
 
 
-class Prompt(Dialog[Answer]):
+class Prompt[Answer](Dialog[Answer]):
     """Asks for a line of text, and stays open with the reason for as long as `accept` raises a UsageError."""
 
     AUTO_FOCUS = "Input"
