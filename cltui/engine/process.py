@@ -13,7 +13,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_memory() -> None:
-    gc.set_threshold(20_000)  # at the default of 700, a fifth of PyTorch's import goes on looking for garbage
+    gc.set_threshold(20_000)  # at the default, an eighth of PyTorch's import goes on looking for garbage
     # glibc hands a step's activations back to the system, and then pays a page fault for each page at the next.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
