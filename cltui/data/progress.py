@@ -1,16 +1,16 @@
 """Slow work that keeps reporting, so that it can be watched and stopped."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import IO
 
+from cltui.config.cores import usable_cores
 from cltui.data.dataset import Report
 
 TICK_SECONDS = 0.2
 BLOCK_BYTES = 4 << 20
-WORKERS = min(8, os.process_cpu_count() or 1)
+WORKERS = min(8, usable_cores())
 
 
 def silent(message: str, done: int, total: int) -> None:

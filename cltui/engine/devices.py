@@ -5,10 +5,10 @@ import re
 
 import torch
 
+from cltui.config.cores import usable_cores
 from cltui.config.errors import UsageError
 from cltui.config.schema import Settings
 from cltui.config.seeds import derive
-from cltui.runs.cores import usable_cores
 
 
 def pick_device(name: str) -> torch.device:

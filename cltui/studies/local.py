@@ -9,10 +9,10 @@ from pathlib import Path
 
 import psutil
 
+from cltui.config.cores import usable_cores
 from cltui.config.errors import UsageError
 from cltui.runs import control
 from cltui.runs.claim import Claim, launch
-from cltui.runs.cores import usable_cores
 from cltui.runs.events import Record
 from cltui.runs.liveness import is_alive
 from cltui.studies.plan import Cell

@@ -7,12 +7,12 @@ import torch
 from support import METHODS, short, tiny_run
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from cltui.config import cores
 from cltui.config.schema import AUGMENTATIONS, Settings, TrainSettings
 from cltui.data.augment import augment, to_float
 from cltui.engine import devices
 from cltui.engine.optimizer import Optimizer, learning_rate
 from cltui.engine.step import StageRun
-from cltui.runs import cores
 
 HOST_READS = ("_local_scalar_dense", "nonzero", "unique", "masked_select", "is_nonzero", "equal", "lift_fresh")
 
